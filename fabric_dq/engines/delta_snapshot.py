@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.util import find_spec
 from typing import Any
 from urllib.parse import unquote
 
@@ -94,6 +95,10 @@ class Snapshot:
         ]
 
 
+def has_recent_deltalake() -> bool:
+    return bool(find_spec("deltalake") and find_spec("pyarrow")) and release_of("deltalake") >= RECENT
+
+
 def open_snapshot(path: str, storage_options: dict[str, str]) -> Snapshot:
     deltalake = require("deltalake", "duckdb")
     with reading(path):
@@ -110,7 +115,7 @@ def reading(path: str) -> Iterator[None]:
     deltalake = require("deltalake", "duckdb")
     try:
         yield
-    except (FabricDqError, KeyboardInterrupt, SystemExit):
+    except (FabricDqError, KeyboardInterrupt, SystemExit, GeneratorExit):
         raise
     except OSError as error:
         raise unreadable(str(error).strip().partition("\n")[0]) from None

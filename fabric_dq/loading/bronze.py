@@ -70,7 +70,10 @@ def settle(begun: Begun, held: ExitStack) -> Settled:
         return _held(begun, layout, failed)
 
     types = _types(flat, layout)
-    retyped = not _only_adds(begun.state.types, types)
+    # A batch that did not end may have given bronze the new columns already, with other types.
+    retyped = not _only_adds(begun.state.types, types) or (
+        batch.number > batch.follows + 1 and types != begun.state.types
+    )
     whole = bool(batch.redo or retyped or (settings.snapshot and entering) or (flat.keys and begun.again))
     if not whole:
         scope = entering
@@ -200,9 +203,12 @@ def _write(
     outputs[job.bronze()] = commented(kept.select(*columns), layout.columns)
 
     displaces = any(tally.displaced for tally in tallies.values())
+    quick = job.quick_for(begun.files[name] for name in (begun.files if whole else begun.entering))
     for name, output in outputs.items():
         partition_by = flat.partition_by if name == job.bronze() else ()
-        writer = tables.Writer(job.path(name), batch.series, batch.number, {"number": batch.number}, partition_by)
+        writer = tables.Writer(
+            job.path(name), batch.series, batch.number, {"number": batch.number}, quick, partition_by
+        )
         if not heads[name] and writer.create(output):
             continue
         if whole:

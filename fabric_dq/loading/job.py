@@ -1,12 +1,16 @@
 """One table's part in a run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from fabric_dq.lakehouse.lakehouse import Lakehouse
 from fabric_dq.loading.discovery import Subject
+from fabric_dq.loading.quick_commits import QuickCommits
+from fabric_dq.loading.state import LoadedFile
 from fabric_dq.manifest.loading import TableSettings
 from fabric_dq.sodacl.model import Check
+
+SMALL_BATCH_BYTES = 64_000_000
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class TableJob:
     guards: Sequence[Check]
     lakehouse: Lakehouse
     request: Request
+    quick: QuickCommits
 
     @property
     def raw(self) -> str:
@@ -40,3 +45,7 @@ class TableJob:
 
     def path(self, table: str) -> str:
         return self.lakehouse.table_path(table)
+
+    def quick_for(self, files: Iterable[LoadedFile]) -> QuickCommits | None:
+        """A large batch gains little by quick commits, and its files would lack some statistics for good."""
+        return self.quick if sum(file.size for file in files) <= SMALL_BATCH_BYTES else None

@@ -2,17 +2,19 @@
 
 import json
 import time
+import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from fabric_dq.engines.spark_files import plain_table
-from fabric_dq.errors import FabricDqError
-from fabric_dq.lakehouse import storage
+from fabric_dq.lakehouse import delta_log, storage
 from fabric_dq.lakehouse.lakehouse import Lakehouse
 from fabric_dq.loading import tables
+from fabric_dq.loading.ledger_rows import stored_rows
+from fabric_dq.loading.quick_commits import QuickCommits
 from fabric_dq.loading.state import LoadedFile, State, state_from, to_plain
+from fabric_dq.loading.workers import Sessions
 
 LEDGER = "dq_ledger"
 LOADED, HELD, SET_ASIDE, REBUILT = "loaded", "held", "set aside", "rebuilt"
@@ -48,47 +50,54 @@ class Account:
     set_aside: Mapping[str, LoadedFile] = field(default_factory=dict)
 
 
-def read(session: Any, lakehouse: Lakehouse) -> dict[str, Account]:
+class _Stored(NamedTuple):
+    table_name: str
+    source: str
+    file: str | None
+    size: int
+    modified_at: int
+    status: str
+    rows: int
+    rows_malformed: int
+    rows_quarantined: int
+    batch: int
+    loaded_at: int
+    state: str | None
+    format_version: int
+
+    @property
+    def order(self) -> tuple[int, int]:
+        return self.batch, self.loaded_at
+
+
+def read(session: Sessions, lakehouse: Lakehouse) -> dict[str, Account]:
     path = lakehouse.table_path(LEDGER)
     found = tables.head(path)
     if not found:
         return {}
     tables.require_ours(path, found, on_record=True)
-    plain = plain_table(session, path, lakehouse)
-    ledger = plain.frame if plain else session.read.format("delta").load(path)
-    if not set(COLUMNS) <= set(ledger.columns):
-        raise FabricDqError(
-            f"{path} does not have the ledger's columns. Restore it, or drop it to load everything again."
-        )
-    of_file = f"PARTITION BY table_name, file, status = '{SET_ASIDE}' ORDER BY batch DESC, loaded_at DESC"
-    of_table = "PARTITION BY table_name ORDER BY state IS NULL, batch DESC, loaded_at DESC"
-    # One partition needs no shuffle, so this is a single job.
-    latest = ledger.coalesce(1).selectExpr(
-        "*", f"row_number() OVER ({of_file}) = 1 AS current", f"row_number() OVER ({of_table}) = 1 AS leading_row"
-    )
-    rows = latest.where(f"current OR leading_row OR format_version > {tables.FORMAT_VERSION}").selectExpr(
-        *("table_name", "source", "file", "size", "status", "rows", "rows_malformed", "rows_quarantined", "batch"),
-        "unix_millis(modified_at) AS modified_ms",
-        "IF(leading_row, state, NULL) AS state",
-        "leading_row",
-        "format_version",
-    )
-    by_table = defaultdict(list)
-    for row in rows.collect():
+    leading: dict[str, _Stored] = {}
+    current: dict[str, dict[tuple[str, bool], _Stored]] = defaultdict(dict)
+    for row in map(_Stored._make, stored_rows(path, _Stored._fields, lakehouse, session)):
         tables.require_known_format(row.format_version, path)
-        by_table[row.table_name].append(row)
-    return {name: _account(rows, lakehouse) for name, rows in by_table.items()}
+        leader = leading.get(row.table_name, row)
+        if (bool(row.state), row.order) >= (bool(leader.state), leader.order):
+            leading[row.table_name] = row
+        if row.file:
+            files, key = current[row.table_name], (row.file, row.status == SET_ASIDE)
+            if row.order >= files.get(key, row).order:
+                files[key] = row._replace(state=None) if row.state else row
+    return {name: _account(row, current[name].values(), lakehouse) for name, row in leading.items()}
 
 
-def _account(rows: list[Any], lakehouse: Lakehouse) -> Account:
-    leading = next(row for row in rows if row.leading_row)
+def _account(leading: _Stored, rows: Iterable[_Stored], lakehouse: Lakehouse) -> Account:
     state = state_from(json.loads(leading.state)) if leading.state else State()
     files: dict[str, LoadedFile] = {}
     set_aside: dict[str, LoadedFile] = {}
     for row in rows:
         if row.file and row.batch >= state.since:
             counts = (row.rows, row.rows_malformed, row.rows_quarantined)
-            file = LoadedFile(row.file, row.size, row.modified_ms, *counts, row.status == HELD)
+            file = LoadedFile(row.file, row.size, row.modified_at // 1000, *counts, row.status == HELD)
             (set_aside if row.status == SET_ASIDE else files)[row.file] = file
     source = storage.join(lakehouse.root, leading.source) if storage.is_in_lakehouse(leading.source) else leading.source
     return Account(source, state, files, set_aside)
@@ -114,7 +123,7 @@ def with_state(entries: Iterable[Entry], state: State) -> list[Entry]:
     return [first | {"state": json.dumps(to_plain(state), separators=(",", ":"))}, *others]
 
 
-def append(session: Any, lakehouse: Lakehouse, entries: Sequence[Entry], run_id: str) -> None:
+def append(session: Any, lakehouse: Lakehouse, quick: QuickCommits, entries: Sequence[Entry], run_id: str) -> None:
     from pyspark.sql.functions import lit
 
     path = lakehouse.table_path(LEDGER)
@@ -129,8 +138,8 @@ def append(session: Any, lakehouse: Lakehouse, entries: Sequence[Entry], run_id:
     # Sent as one JSON value, which needs no Python worker.
     frame = session.range(1, numPartitions=1).select(lit(json.dumps(rows)).alias("entries"))
     frame = frame.selectExpr(parse).selectExpr(*typed)
-    stamp = json.dumps({tables.STAMP_KEY: tables.FORMAT_VERSION})
-    options = {"userMetadata": stamp, "delta.dataSkippingNumIndexedCols": "1"}
-    tables.commit(lambda: frame.write.format("delta").options(**options).mode("append").save(path))
+    writer = tables.Writer(path, uuid.uuid4().hex, 1, {}, quick)
+    if delta_log.commit_numbers(path) or not writer.create(frame, **{"delta.dataSkippingNumIndexedCols": "1"}):
+        writer.append(frame)
     if (found := tables.head(path)) and found.version % COMPACT_EVERY == COMPACT_EVERY - 1:
         tables.compact(session, path)

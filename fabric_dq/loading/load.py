@@ -1,13 +1,8 @@
 """A whole load: find the tables, load them side by side, and record them in the ledger."""
 
-import os
-import sys
-import threading
 import time
-import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,7 +10,6 @@ from typing import Any
 from fabric_dq.errors import FabricDqError, did_you_mean
 from fabric_dq.lakehouse.lakehouse import Lakehouse
 from fabric_dq.lakehouse.spark_calls import cause
-from fabric_dq.lakehouse.spark_session import spark_session
 from fabric_dq.loading import ledger
 from fabric_dq.loading.control import read_control_table
 from fabric_dq.loading.discovery import Subject, assign_tables, find_subjects
@@ -23,14 +17,14 @@ from fabric_dq.loading.guards import guarded_table, require_sound, tables_needed
 from fabric_dq.loading.job import Request, TableJob
 from fabric_dq.loading.ledger import Account
 from fabric_dq.loading.names import table_name
+from fabric_dq.loading.quick_commits import QuickCommits
 from fabric_dq.loading.results import LoadResult, TableLoad
-from fabric_dq.loading.session import private_session
 from fabric_dq.loading.table_load import Loaded, load_table
+from fabric_dq.loading.workers import Sessions, with_workers
 from fabric_dq.manifest.loading import LoadPlan, table_settings
 from fabric_dq.progress import Progress, silent
 from fabric_dq.sodacl.model import Check
 
-PARALLEL_TABLES = min(16, max(4, os.cpu_count() or 1))
 STEP = "Loading tables"
 
 
@@ -51,8 +45,10 @@ def load(
     require_sound(guards)
     subjects, unreachable = _subjects(lakehouse, plan)
     request = Request(time.time_ns() // 10**6, dry_run, reload, rebuild, replay)
-    with _workers(spark_session()) as (pool, session):
-        accounts = pool.submit(lambda: ledger.read(session(), lakehouse)).result()
+    quick = QuickCommits(lakehouse)
+
+    def work(pool: Executor, session: Sessions) -> list[TableLoad]:
+        accounts = pool.submit(ledger.read, session, lakehouse).result()
         by_name = assign_tables(subjects, {name: account.source for name, account in accounts.items()})
         configured = pool.submit(_configured, session, lakehouse, plan, by_name).result()
         jobs = [
@@ -63,20 +59,22 @@ def load(
                 [check for check in guards if guarded_table(check) == f"bronze_{name}"],
                 lakehouse,
                 request,
+                quick,
             )
             for name in _chosen(tables, by_name)
         ]
         loaded = list(_in_order(pool, jobs, partial(_load_one, accounts, session), progress))
         if entries := [entry for _, entries in loaded for entry in entries]:
             try:
-                pool.submit(lambda: ledger.append(session(), lakehouse, entries, run_id)).result()
+                pool.submit(lambda: ledger.append(session(), lakehouse, quick, entries, run_id)).result()
             except Exception as error:
                 failure = f"The ledger was not written, so the next run finishes this load. {cause(error)}"
                 loaded = [(replace(result, error=failure) if entries else result, []) for result, entries in loaded]
-    expected = {*configured, *(guarded_table(check).removeprefix("bronze_") for check in guards)}
-    absent = [] if tables else _absent(expected, by_name, accounts)
-    results = [*(_renamed(result, by_name[result.name]) for result, _ in loaded), *unreachable, *absent]
-    return LoadResult(tuple(sorted(results, key=lambda result: result.name)), dry_run)
+        expected = {*configured, *(guarded_table(check).removeprefix("bronze_") for check in guards)}
+        absent = [] if tables else _absent(expected, by_name, accounts)
+        return [*(_renamed(result, by_name[result.name]) for result, _ in loaded), *unreachable, *absent]
+
+    return LoadResult(tuple(sorted(with_workers(work), key=lambda result: result.name)), dry_run)
 
 
 def _subjects(lakehouse: Lakehouse, plan: LoadPlan) -> tuple[list[Subject], list[TableLoad]]:
@@ -99,40 +97,9 @@ def _way_to_tables(root: str, source: str) -> str:
     return root[len(source) :].strip("/") or "Tables"
 
 
-@contextmanager
-def _workers(spark: Any) -> Iterator[tuple[Executor, Any]]:
-    """Threads, and a function that gives the calling one a session. An interruption cancels their Spark jobs."""
-    context, tag = getattr(spark, "_sc", None), f"fabric-dq-load-{uuid.uuid4().hex}"
-    if not hasattr(spark, "_jsparkSession") or context is None:
-        raise FabricDqError("Loading needs a classic Spark session, as Fabric's notebooks have, not Spark Connect.")
-
-    # One for each thread, not each table: Spark 4 compiles its code and starts Python workers anew for every session.
-    own = threading.local()
-
-    def session() -> Any:
-        if not hasattr(own, "session"):
-            context.addJobTag(tag)
-            own.session = private_session(spark)
-        return own.session
-
-    python, active = context.pythonExec, type(spark)._activeSession
-    if context.master.startswith("local") and python == "python3":
-        # Left to itself, a local Spark starts its workers with whichever Python is first on the PATH.
-        context.pythonExec = sys.executable
-    pool = ThreadPoolExecutor(PARALLEL_TABLES, "fabric-dq-load")
-    try:
-        yield pool, session
-    except BaseException:
-        pool.shutdown(wait=False, cancel_futures=True)
-        context.cancelJobsWithTag(tag)
-        raise
-    finally:
-        pool.shutdown()
-        # createDataFrame makes its session the active one for every thread.
-        context.pythonExec, type(spark)._activeSession = python, active
-
-
-def _configured(session: Any, lakehouse: Lakehouse, plan: LoadPlan, by_name: Mapping[str, Subject]) -> dict[str, Any]:
+def _configured(
+    session: Sessions, lakehouse: Lakehouse, plan: LoadPlan, by_name: Mapping[str, Subject]
+) -> dict[str, Any]:
     """Each table's own keys. The manifest wins over the control table."""
     controlled = read_control_table(session(), lakehouse, plan.control_table) if plan.control_table else {}
     keys: dict[str, Any] = {}
@@ -157,9 +124,9 @@ def _chosen(wanted: Sequence[str], by_name: Mapping[str, Subject]) -> list[str]:
     return list(names or by_name)
 
 
-def _load_one(accounts: Mapping[str, Account], session: Any, job: TableJob) -> Loaded:
+def _load_one(accounts: Mapping[str, Account], session: Sessions, job: TableJob) -> Loaded:
     def reread() -> Account:
-        return ledger.read(session(), job.lakehouse).get(job.name, Account())
+        return ledger.read(session, job.lakehouse).get(job.name, Account())
 
     return load_table(job, accounts.get(job.name, Account()), reread, session)
 

@@ -9,6 +9,7 @@ from fabric_dq.lakehouse.spark_calls import exact_paths
 from fabric_dq.loading import tables
 from fabric_dq.loading.backlog import Backlog
 from fabric_dq.loading.discovery import SourceFile, format_of
+from fabric_dq.loading.job import TableJob
 from fabric_dq.loading.names import OWN_RAW_COLUMNS, SOURCE_FILE
 from fabric_dq.loading.raw_types import only_adds, raw_fields, widened_fields
 from fabric_dq.loading.reading.delivery import Delivery, combined, raw_rows
@@ -35,13 +36,14 @@ def read_files(
 
 
 def write_raw(
-    session: Any, path: str, before: Head | None, work: Backlog, batch: Batch, delivery: Delivery, now_ms: int
+    session: Any, job: TableJob, before: Head | None, work: Backlog, batch: Batch, delivery: Delivery
 ) -> Head:
     """Begin a batch, in one commit. A batch without new files commits its stamp alone."""
-    writer = tables.Writer(path, batch.series, batch.number, to_plain(batch))
+    path = job.path(job.raw)
+    writer = tables.Writer(path, batch.series, batch.number, to_plain(batch), job.quick_for(batch.files))
     names = {survey.file.name for survey in delivery.surveys}
     if names:
-        rows = raw_rows(delivery, batch.stored, now_ms)
+        rows = raw_rows(delivery, batch.stored, job.request.started_ms)
     else:
         rows = session.createDataFrame(session.sparkContext.emptyRDD(), _schema(batch.stored))
     earlier = work.latest.stored
@@ -49,7 +51,7 @@ def write_raw(
         writer.create(rows, **{"delta.dataSkippingStatsColumns": SOURCE_FILE})
     elif batch.fresh and {file.name for file in batch.files} == names:
         writer.overwrite(rows)
-    elif earlier.fields and not only_adds(earlier, batch.stored):
+    elif before.is_widened or (earlier.fields and not only_adds(earlier, batch.stored)):
         kept = tables.read(session, path, before.version).where(f"NOT {tables.from_files(names)}")
         widened = (f"{sql} AS {quote(name)}" for name, sql in widened_fields("", earlier, batch.stored).items())
         writer.overwrite(kept.selectExpr(*widened, *OWN_RAW_COLUMNS).unionByName(rows))

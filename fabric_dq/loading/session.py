@@ -58,6 +58,12 @@ def private_session(session: Any) -> Any:
     return copy
 
 
+def has_own_table_defaults(session: Any) -> bool:
+    """Whether the session asks for properties on new tables, which only Spark's Delta writer would apply."""
+    keys = session._jsparkSession.conf().getAll().keys().mkString(" ").split()
+    return any(key.startswith("spark.databricks.delta.properties.defaults.") for key in set(keys) - SETTINGS.keys())
+
+
 @contextmanager
 def with_settings(session: Any, settings: Mapping[str, str]) -> Iterator[None]:
     before = {key: session.conf.get(key, None) for key in settings}

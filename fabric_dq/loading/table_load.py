@@ -24,15 +24,14 @@ from fabric_dq.loading.session import with_settings
 from fabric_dq.loading.shapes import EMPTY, Shape
 from fabric_dq.loading.state import Batch, LoadedFile, batch_from, digests, latest_deliveries
 from fabric_dq.loading.tables import Head
+from fabric_dq.loading.workers import Sessions
 
 ATTEMPTS = 5
 COMPACT_AT_FILES = 100
 Loaded = tuple[TableLoad, list[Entry]]
 
 
-def load_table(
-    job: TableJob, account: Account, reread_account: Callable[[], Account], session: Callable[[], Any]
-) -> Loaded:
+def load_table(job: TableJob, account: Account, reread_account: Callable[[], Account], session: Sessions) -> Loaded:
     """Whatever goes wrong is in the result. `session` gives this thread one, and is called only if there is work."""
     started = time.monotonic()
     blank = TableLoad(job.name, job.subject.entry.path, deliveries=_times(account.state.deliveries))
@@ -55,7 +54,7 @@ def _attempt(
     result: TableLoad,
     account: Account,
     reread_account: Callable[[], Account],
-    session: Callable[[], Any],
+    session: Sessions,
 ) -> Loaded:
     head = tables.head(job.path(job.raw))
     stamped = batch_from(head.stamp) if head and head.stamp else None
@@ -116,7 +115,7 @@ def _load(
             work, delivery.surveys, declared, job.settings, work.latest.series if head else uuid.uuid4().hex
         )
         _stop_on_drift(job, batch)
-        written = write_raw(session, job.path(job.raw), head, work, batch, delivery, job.request.started_ms)
+        written = write_raw(session, job, head, work, batch, delivery)
 
     again = bool(work.begun) or any(file.name in work.known for file in batch.files)
     carried = len(batch.files) > len(delivery.surveys)

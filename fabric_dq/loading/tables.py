@@ -5,6 +5,7 @@ the table has already seen, so a slow run can neither repeat nor undo the work o
 """
 
 import json
+import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,40 +15,49 @@ from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_rand
 from fabric_dq.errors import FabricDqError
 from fabric_dq.lakehouse import delta_log
 from fabric_dq.loading.names import INGESTED_AT, SOURCE_FILE, SOURCE_ROW
+from fabric_dq.loading.quick_commits import FOLDER_PREFIX, WIDENING, Commit, QuickCommits
 from fabric_dq.loading.raw_types import literal
 from fabric_dq.loading.session import with_settings
 
 FORMAT_VERSION = 1
 STAMP_KEY = "fabric_dq"
 SMALL_FILE_BYTES = 32_000_000
+_PLAIN_PATH = re.compile(f"({FOLDER_PREFIX}[^/]+/)?[^/]+")
 _CONFLICTS = ("Concurrent", "MetadataChanged", "ProtocolChanged")
 
 
 @dataclass(frozen=True)
 class Head:
-    """A table's latest version, and its latest commit of ours if the log still has one."""
+    """A table's latest version, and its latest commit of ours if the log still has one.
+
+    `is_widened` says that columns were added since, for a batch that never came.
+    """
 
     version: int
     stamp: dict[str, Any] | None = None
     added_files: tuple[str, ...] = ()
     small_files: int = 0
     is_foreign: bool = False
+    is_widened: bool = False
 
 
 def head(path: str) -> Head | None:
     numbers = sorted(delta_log.commit_numbers(path), reverse=True)
+    is_widened = False
     for number in numbers:
         actions = [json.loads(line) for line in delta_log.commit_text(path, number).split("\n") if line]
         note = next((action["commitInfo"].get("userMetadata") for action in actions if "commitInfo" in action), None)
+        is_widened |= note == WIDENING
         if note and note.startswith(f'{{"{STAMP_KEY}"'):
             stamp = json.loads(note)
             require_known_format(stamp[STAMP_KEY], path)
             added = [action["add"] for action in actions if "add" in action]
             small = sum(file["size"] < SMALL_FILE_BYTES for file in added)
             # Column mapping, which puts files in folders, and deletion vectors change what a file means.
-            plain = not any("/" in file["path"] or file.get("deletionVector") for file in added)
-            return Head(numbers[0], stamp, tuple(delta_log.file_path(path, file) for file in added if plain), small)
-    return Head(numbers[0], is_foreign=numbers[-1] == 0) if numbers else None
+            plain = all(_PLAIN_PATH.fullmatch(file["path"]) and not file.get("deletionVector") for file in added)
+            files = tuple(delta_log.file_path(path, file) for file in added if plain)
+            return Head(numbers[0], stamp, files, small, is_widened=is_widened)
+    return Head(numbers[0], is_foreign=numbers[-1] == 0, is_widened=is_widened) if numbers else None
 
 
 def require_known_format(version: int, path: str) -> None:
@@ -78,12 +88,18 @@ class Writer:
     series: str
     number: int
     stamp: dict[str, Any]
+    quick: QuickCommits | None
     partition_by: Sequence[str] = ()
 
     def create(self, rows: Any, **properties: str) -> bool:
         """False if another run created the table first."""
+
+        def write() -> None:
+            if self.partition_by or not (self.quick and self.quick.create(rows, self._commit(properties))):
+                self._writing(rows).options(**properties).mode("errorifexists").save(self.path)
+
         try:
-            commit(lambda: self._writing(rows).options(**properties).mode("errorifexists").save(self.path))
+            commit(write)
         except Exception as error:
             if "DELTA_PATH_EXISTS" not in str(error):
                 raise
@@ -91,7 +107,11 @@ class Writer:
         return True
 
     def append(self, rows: Any) -> None:
-        commit(lambda: self._writing(rows).option("mergeSchema", "true").mode("append").save(self.path))
+        def write() -> None:
+            if self.partition_by or not (self.quick and self.quick.append(rows, self._commit({}))):
+                self._writing(rows).option("mergeSchema", "true").mode("append").save(self.path)
+
+        commit(write)
 
     def overwrite(self, rows: Any) -> None:
         commit(lambda: self._writing(rows).option("overwriteSchema", "true").mode("overwrite").save(self.path))
@@ -124,6 +144,9 @@ class Writer:
     def _writing(self, rows: Any) -> Any:
         options = {"txnAppId": self.series, "txnVersion": str(self.number), "userMetadata": self._note()}
         return rows.write.format("delta").options(**options).partitionBy(*self.partition_by)
+
+    def _commit(self, properties: dict[str, str]) -> Commit:
+        return Commit(self.path, self._note(), self.series, self.number, properties)
 
     def _note(self) -> str:
         return json.dumps({STAMP_KEY: FORMAT_VERSION, **self.stamp}, separators=(",", ":"))

@@ -8,7 +8,7 @@ import pytest
 import fabric_dq as dq
 from fabric_dq.manifest.loading import TABLE_KEYS, TableSettings
 from tests.support.docs import code_blocks
-from tests.support.lake import lines, read_delta
+from tests.support.lake import committers, lines, read_delta
 
 PAGE = "docs/loading.md"
 
@@ -39,6 +39,9 @@ def test_the_examples_load_from_onelake(spark, fabric):
     assert [(load.name, load.files, load.rows_loaded) for load in found["result"].loads] == [
         ("games", ("games/first day.json",), 3)
     ]
+    assert [committers(log.parent) for log in fabric.lakehouse.folder.glob("Tables/**/_delta_log")] == [
+        ["deltalake"]
+    ] * 3
 
     write("Files/dq/checks/games.yml", checks)
     write("Files/dq/pipeline.yml", f"{manifest}checks: [checks/]\n")

@@ -30,8 +30,11 @@ def fabric(request, tmp_path_factory, monkeypatch):
 
 
 def _turn_deltalake_to_the_folder(fake, monkeypatch):
-    from deltalake import DeltaTable
+    from deltalake import DeltaTable, transaction
     from deltalake.fs import DeltaStorageHandler
+
+    # A call that is not turned below must fail on this machine, not set out for the real OneLake.
+    monkeypatch.setenv("AZURE_PROXY_URL", "http://127.0.0.1:9")
 
     def local(path, options):
         if not str(path).startswith("abfss://"):
@@ -44,14 +47,20 @@ def _turn_deltalake_to_the_folder(fake, monkeypatch):
     def opened(self, table_uri, *arguments, storage_options=None, **options):
         open_table(self, local(table_uri, storage_options), *arguments, **options)
 
-    def created(table_uri, *arguments, storage_options=None, **options):
-        return create_table(local(table_uri, storage_options), *arguments, **options)
+    def locally(create):
+        def created(table_uri, *arguments, storage_options=None, **options):
+            return create(local(table_uri, storage_options), *arguments, **options)
+
+        return created
 
     def store(self, table_uri, options=None):
         open_store(self, local(table_uri, options))
 
     monkeypatch.setattr(DeltaTable, "__init__", opened)
-    monkeypatch.setattr(DeltaTable, "create", staticmethod(created))
+    monkeypatch.setattr(DeltaTable, "create", staticmethod(locally(create_table)))
+    monkeypatch.setattr(
+        transaction, "create_table_with_add_actions", locally(transaction.create_table_with_add_actions)
+    )
     monkeypatch.setattr(DeltaStorageHandler, "__init__", store)
 
 

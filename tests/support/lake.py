@@ -36,6 +36,16 @@ def read_delta(path):
     return dataset(table.file_uris(), schema, partitioning="hive", partition_base_dir=str(path)).to_table()
 
 
+def commits(path):
+    """The actions of each commit, from the first."""
+    return [list(map(json.loads, file.read_text().splitlines())) for file in sorted(path.glob("_delta_log/*.json"))]
+
+
+def committers(path):
+    infos = [action["commitInfo"] for actions in commits(path) for action in actions if "commitInfo" in action]
+    return ["deltalake" if info["engineInfo"].startswith("delta-rs") else "Spark" for info in infos]
+
+
 class Lake:
     def __init__(self, folder, tables=None, checks=""):
         self.folder, self.tables, self.checks = folder, dict(tables or {}), checks
