@@ -11,7 +11,7 @@ import pytest
 from fabric_dq.loading import shapes
 from fabric_dq.loading.columns import columns_of
 from fabric_dq.loading.limits import Unreadable
-from fabric_dq.loading.reading import blocks, json_records
+from fabric_dq.loading.reading import blocks, csv_records, json_records
 from fabric_dq.loading.reading.blocks import REASON_KEY, TEXT_KEY
 from fabric_dq.loading.reading.text_files import read_blocks
 from fabric_dq.manifest.loading import TableSettings
@@ -189,6 +189,16 @@ def test_a_broken_json_line_costs_only_itself(broken, place):
     assert records == TWO
 
 
+@pytest.mark.parametrize("characters", [1, 7, 40])
+def test_csv_reads_the_same_wherever_its_blocks_end(monkeypatch, characters):
+    rng = random.Random(characters)
+    parts = ["1,2,3\n", '"', '""', "é", "5", ",", ",", " ", "\n", "\r\n", "\r", '"p\nq"', "Total,1,2\n"]
+    files = ["title\n\na,b,c\n" + "".join(rng.choices(parts, k=rng.randint(0, 30))) for _ in range(200)]
+    whole = [read("a.csv", text, separator=",", skip_rows=2) for text in files]
+    monkeypatch.setattr(blocks, "BLOCK_CHARACTERS", characters)
+    assert [read("a.csv", text, separator=",", skip_rows=2) for text in files] == whole
+
+
 def test_a_long_array_is_read_piece_by_piece(monkeypatch):
     monkeypatch.setattr(json_records, "BLOCK_CHARACTERS", 10)
     rng = random.Random(0)
@@ -241,11 +251,15 @@ def test_an_unreadable_file_is_refused_with_its_cause(name, content, message):
 
 @pytest.mark.parametrize(
     ("name", "text"),
-    [("a.csv", "a\n" + "x" * 200), ("a.json", json.dumps([{"a": "x" * 2_000_000}]))],
-    ids=["csv", "json"],
+    [
+        ("a.csv", "a\n" + "x" * 200),
+        ("a.csv", 'a\n"' + "x\n" * 300_000),
+        ("a.json", json.dumps([{"a": "x" * 2_000_000}])),
+    ],
+    ids=["csv", "csv of many lines", "json"],
 )
 def test_a_record_past_the_limit_is_refused(monkeypatch, name, text):
-    for module in (blocks, json_records):
+    for module in (blocks, csv_records, json_records):
         monkeypatch.setattr(module, "MOST_RECORD_CHARACTERS", 100)
     with pytest.raises(Unreadable, match="record of more than"):
         read(name, text)

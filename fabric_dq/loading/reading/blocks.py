@@ -1,5 +1,6 @@
 """Records travel from Python to Spark's JSON parser in blocks, which costs far less than row by row."""
 
+import io
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -37,11 +38,13 @@ def as_json(value: Any) -> str:
     return json.dumps(value, separators=(",", ":"), check_circular=False)
 
 
-def lines_of(stream: TextIO) -> Iterator[str]:
-    while line := stream.readline(MOST_RECORD_CHARACTERS):
-        if len(line) == MOST_RECORD_CHARACTERS:
+def line_blocks(stream: TextIO) -> Iterator[list[str]]:
+    """Whole lines with their endings, about one block's size at a time."""
+    while text := stream.read(BLOCK_CHARACTERS):
+        lines = io.StringIO(text + stream.readline(MOST_RECORD_CHARACTERS), newline="").readlines()
+        if len(lines[-1]) >= MOST_RECORD_CHARACTERS:
             raise too_long()
-        yield line
+        yield lines
 
 
 def too_long() -> Unreadable:

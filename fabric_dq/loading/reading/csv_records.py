@@ -2,14 +2,14 @@
 
 import csv
 import re
-from collections import deque
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain
+from json.encoder import encode_basestring_ascii
 from typing import TextIO
 
 from fabric_dq.loading import readings
-from fabric_dq.loading.limits import MOST_COLUMNS, MOST_VALUE_CHARACTERS, Unreadable
-from fabric_dq.loading.reading.blocks import Block, as_json, batches, lines_of, malformed
+from fabric_dq.loading.limits import MOST_COLUMNS, MOST_RECORD_CHARACTERS, MOST_VALUE_CHARACTERS, Unreadable
+from fabric_dq.loading.reading.blocks import Block, as_json, line_blocks, malformed, too_long
 from fabric_dq.loading.reading.csv_layout import Layout, sniff
 from fabric_dq.loading.shapes import Shape
 from fabric_dq.manifest.loading import TableSettings
@@ -18,15 +18,16 @@ TITLE = "Lines above the header were taken for a title. If they are not, set ski
 TOTALS = "It is the last row and looks like totals, which would double every sum. If it is data, set keep_totals."
 _TOTALS_LABEL = re.compile(r"(grand )?(totals?|sum|summe|totaal|totale|gesamt):?", re.IGNORECASE)
 _AMOUNT = re.compile(r"\W*\d[\d\W]*")
-# The fields of a row, or why it has none.
-_Row = list[str] | str
+# The fields of a row, or why it has none, and its text.
+_Row = tuple[list[str] | str, str]
 
 
 def csv_blocks(stream: TextIO, head: str, settings: TableSettings) -> Iterator[Block]:
     csv.field_size_limit(MOST_VALUE_CHARACTERS)
     layout = sniff(head, settings)
-    rows = _rows(stream, layout)
-    header = list(settings.header) or next(rows, ([], ""))[0]
+    batches = filter(None, _batches(stream, layout))
+    first = next(batches, [])
+    header = list(settings.header) or (first.pop(0)[0] if first else [])
     if isinstance(header, str):
         raise Unreadable(f"Its header cannot be read. {header}")
     if len(header) > MOST_COLUMNS:
@@ -40,25 +41,38 @@ def csv_blocks(stream: TextIO, head: str, settings: TableSettings) -> Iterator[B
         return Shape("struct", fields={key: Shape("string", _settled(shown[key], layout)) for key in shown})
 
     empty = True
-    for batch in batches(rows if settings.keep_totals else _without_totals(rows)):
+    batches = filter(None, chain([first], batches))
+    for batch in batches if settings.keep_totals else _without_totals(batches):
         empty = False
-        checked = [(row if len(row) == len(keys) else _fitted(row, len(keys)), text) for row, text in batch]
-        good = [row for row, _ in checked if type(row) is list]
-        for key, column in zip(keys, zip(*good, strict=True), strict=False):
+        rows = [row if len(row) == len(keys) else _fitted(row, len(keys)) for row, _ in batch]
+        good = [row for row in rows if type(row) is list]
+        columns = list(zip(*good, strict=True))
+        for key, column in zip(keys, columns, strict=False):
             if key in unnamed and any(column):
                 unnamed.remove(key)
             if fitting[key]:
                 fitting[key] = readings.fitting(set(column).difference(settings.null_values), fitting[key])
-        records = [
-            malformed(text.rstrip("\r\n"), row) if isinstance(row, str) else dict(zip(keys, row, strict=False))
-            for row, text in checked
-        ]
-        for record in [record for record in records if "" in record.values()]:
-            for key in [key for key, value in record.items() if not value]:
-                del record[key]
-        yield Block(as_json(records), len(batch), len(batch) - len(good), shape(), (TITLE,) * layout.has_title)
+        records = _objects(keys, columns)
+        if len(good) < len(batch):
+            records = iter(
+                [
+                    as_json(malformed(text.rstrip("\r\n"), row)) if isinstance(row, str) else next(records)
+                    for row, (_, text) in zip(rows, batch, strict=True)
+                ]
+            )
+        yield Block(f"[{','.join(records)}]", len(batch), len(batch) - len(good), shape(), (TITLE,) * layout.has_title)
     if empty and keys:
         yield Block("[]", 0, 0, shape())
+
+
+def _objects(keys: list[str], columns: list[tuple[str, ...]]) -> Iterator[str]:
+    """Each row as JSON, without its empty fields. Made a column at a time, so that the loops run in C."""
+    starts = (f",{as_json(key)}:" for key in keys)
+    fields = [
+        [value and start + encode_basestring_ascii(value) for value in column]
+        for start, column in zip(starts, columns, strict=False)
+    ]
+    return (f"{{{row[1:]}}}" for row in map("".join, zip(*fields, strict=True)))
 
 
 def _keys(header: list[str]) -> list[str]:
@@ -79,7 +93,7 @@ def _settled(found: frozenset[str], layout: Layout) -> frozenset[str]:
     return found - {"comma"} if plain_fractions and layout.separator != ";" else found
 
 
-def _fitted(row: _Row, width: int) -> _Row:
+def _fitted(row: list[str] | str, width: int) -> list[str] | str:
     if isinstance(row, str):
         return row
     if len(row) > width and not any(row[width:]):
@@ -87,39 +101,46 @@ def _fitted(row: _Row, width: int) -> _Row:
     return f"It has {len(row)} field{'s' * (len(row) != 1)} where the header has {width}."
 
 
-def _without_totals(rows: Iterator[tuple[_Row, str]]) -> Iterator[tuple[_Row, str]]:
+def _without_totals(batches: Iterator[list[_Row]]) -> Iterator[list[_Row]]:
     """A spreadsheet's closing row of sums is no record, unless it is the only row."""
-    last, is_alone = next(rows, None), True
+    last, is_alone = next(batches, None), True
     if last is None:
         return
-    for row in rows:
+    for batch in batches:
         yield last
-        last, is_alone = row, False
-    label, *amounts = [cell.strip() for cell in last[0] if cell.strip()] if isinstance(last[0], list) else [""]
-    is_totals = not is_alone and amounts and _TOTALS_LABEL.fullmatch(label) and all(map(_AMOUNT.fullmatch, amounts))
-    yield (TOTALS, last[1]) if is_totals else last
+        last, is_alone = batch, False
+    row, text = last[-1]
+    label, *amounts = [cell.strip() for cell in row if cell.strip()] if isinstance(row, list) else [""]
+    is_totals = amounts and _TOTALS_LABEL.fullmatch(label) and all(map(_AMOUNT.fullmatch, amounts))
+    yield [*last[:-1], (TOTALS, text)] if is_totals and not (is_alone and len(last) == 1) else last
 
 
-def _rows(stream: TextIO, layout: Layout) -> Iterator[tuple[_Row, str]]:
-    """Each row that holds anything, with its text. A quote left open costs one line, not all that follow."""
-    lines = islice(lines_of(stream), layout.skip_rows, None)
-    again: deque[str] = deque()
-    taken: list[str] = []
-
-    def feed() -> Iterator[str]:
-        while line := again.popleft() if again else next(lines, ""):
-            taken.append(line)
-            yield line
-
-    while True:
-        try:
-            for row in csv.reader(feed(), delimiter=layout.separator, skipinitialspace=layout.is_spaced, strict=True):
-                text = "".join(taken)
-                taken.clear()
-                if (row and row[0].strip()) or any(map(str.strip, row)):
-                    yield row, text
-            return
-        except csv.Error:
-            yield "A quote in it is not closed, or is followed by more text.", taken[0]
-            again.extendleft(reversed(taken[1:]))
-            taken.clear()
+def _batches(stream: TextIO, layout: Layout) -> Iterator[list[_Row]]:
+    """Each row that holds anything. A quote left open costs one line, not all that follow."""
+    lines: list[str] = []
+    start, unfinished = layout.skip_rows, 0
+    for more in chain(line_blocks(stream), [[]]):
+        lines, start = lines[start:] + more, max(0, start - len(lines))
+        # A row that spans many blocks is tried again only once there is twice as much to read.
+        if more and len(lines) < 2 * unfinished and sum(map(len, lines)) < MOST_RECORD_CHARACTERS:
+            continue
+        batch: list[_Row] = []
+        while start < len(lines):
+            first, rest = start, map(lines.__getitem__, range(start, len(lines)))
+            reader = csv.reader(rest, delimiter=layout.separator, skipinitialspace=layout.is_spaced, strict=True)
+            try:
+                for row in reader:
+                    end = first + reader.line_num
+                    if (row and row[0].strip()) or any(map(str.strip, row)):
+                        batch.append((row, "".join(lines[start:end])))
+                    start = end
+            except csv.Error as error:
+                # A quoted field may go on in the next block.
+                if more and "end of data" in str(error):
+                    break
+                batch.append(("A quote in it is not closed, or is followed by more text.", lines[start]))
+                start += 1
+        unfinished = len(lines) - start
+        if sum(map(len, lines[start:])) >= MOST_RECORD_CHARACTERS:
+            raise too_long()
+        yield batch

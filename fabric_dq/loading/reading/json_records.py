@@ -13,7 +13,7 @@ from fabric_dq.loading.reading.blocks import (
     Block,
     as_json,
     batches,
-    lines_of,
+    line_blocks,
     malformed,
     too_long,
 )
@@ -98,7 +98,7 @@ def _broken(text: str, reason: str) -> _Parsed:
 
 
 def _by_line(stream: TextIO, parser: _Parser) -> Iterator[_Parsed]:
-    for number, line in enumerate(lines_of(stream), 1):
+    for number, line in enumerate(chain.from_iterable(line_blocks(stream)), 1):
         text, start, found = line.strip(), 0, []
         try:
             while start < len(text):

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import cache, partial, reduce
+from functools import cache, partial
 from typing import Any
 
 from fabric_dq.engines.spark_dialect import quote
@@ -21,7 +21,7 @@ from fabric_dq.loading.names import (
 from fabric_dq.loading.raw_types import keeps_its_keys, literal, raw_fields, raw_type
 from fabric_dq.loading.reading.blocks import REASON_KEY, TEXT_KEY
 from fabric_dq.loading.reading.delivery import Delivery, Survey
-from fabric_dq.loading.reading.text_files import STAGED, stage
+from fabric_dq.loading.reading.text_files import STAGED, stage_pieces, stage_whole
 from fabric_dq.loading.session import file_reader, isolating, with_settings
 from fabric_dq.loading.shapes import Shape
 from fabric_dq.loading.tables import from_files
@@ -47,9 +47,8 @@ def _delivery(session: Any, files: Sequence[SourceFile], settings: TableSettings
     from pyspark import StorageLevel
 
     by_name = {file.name: file for file in files}
-    pieces = _pieces(session, files, settings).rdd.mapPartitions(partial(stage, files=by_name, settings=settings))
-    staged = session.createDataFrame(pieces, STAGED, verifySchema=False).persist(StorageLevel.DISK_ONLY)
-    held.callback(staged.unpersist)
+    staged = session.createDataFrame(_staging(session, files, settings), STAGED, verifySchema=False)
+    held.callback(staged.persist(StorageLevel.DISK_ONLY).unpersist)
     found = staged.where("survey IS NOT NULL").select(SOURCE_FILE, "survey").collect()
     if sorted(name for name, _ in found) != sorted(by_name):
         raise FileNotFoundError
@@ -65,22 +64,30 @@ def _delivery(session: Any, files: Sequence[SourceFile], settings: TableSettings
     return Delivery(surveys, problems, [partial(_rows, staged, set(by_name))])
 
 
-def _pieces(session: Any, files: Sequence[SourceFile], settings: TableSettings) -> Any:
-    """Rows of (path, bytes, the mark between pieces). All of a file's pieces are in one partition, in order."""
+def _staging(session: Any, files: Sequence[SourceFile], settings: TableSettings) -> Any:
+    """An RDD of STAGED rows."""
     large = [file for file in files if file.size > WHOLE_FILE_BYTES and format_of(file.name, settings) != "zip"]
-    frames = [_in_pieces(session, file, settings) for file in large]
+    parts = [_in_pieces(session, file, settings) for file in large]
     if small := sorted(set(files) - set(large), key=lambda file: file.name):
         whole = file_reader(session).format("binaryFile").load(exact_paths([file.path for file in small]))
         tasks = 1 + sum(file.size for file in small) // BYTES_WORTH_A_TASK + len(small) // 200
-        frames.append(whole.selectExpr("path", "content", "''").coalesce(tasks))
-    return reduce(lambda left, right: left.union(right), frames)
+        contents = whole.select("path", "content").coalesce(tasks).rdd
+        parts.append(contents.mapPartitions(partial(stage_whole, files=small, settings=settings)))
+    return session.sparkContext.union(parts) if len(parts) > 1 else parts[0]
 
 
 def _in_pieces(session: Any, file: SourceFile, settings: TableSettings) -> Any:
+    from pyspark import RDD
+    from pyspark.serializers import NoOpSerializer
+
     # A JSON array may be one line. Spark cuts at the mark without decoding, and putting it back restores the bytes.
     mark = "{" if format_of(file.name, settings) == "json" else "\n"
     pieces = file_reader(session).option("lineSep", mark).text(exact_paths([file.path]))
-    return pieces.selectExpr(literal(file.path), "CAST(value AS binary)", literal(mark))
+    # As plain bytes. Making a Row of each piece would take longer than parsing it.
+    as_bytes = getattr(pieces.selectExpr("CAST(value AS binary)")._jdf, "as")
+    in_java = as_bytes(session._jvm.org.apache.spark.sql.Encoders.BINARY()).toJavaRDD()
+    sent: Any = RDD(in_java, session.sparkContext, NoOpSerializer())
+    return sent.mapPartitions(partial(stage_pieces, mark=mark.encode(), file=file, settings=settings))
 
 
 def _rows(staged: Any, staged_files: set[str], shape: Shape, wanted: set[str]) -> Any:

@@ -7,10 +7,9 @@ import json
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, groupby, islice
-from operator import itemgetter
+from itertools import chain, islice
 from typing import Any
 
 from fabric_dq.loading import shapes
@@ -29,24 +28,33 @@ WINDOWS = "Text that is not UTF-8 was read as Windows-1252. If that is wrong, se
 _Staged = tuple[str, int, int, str | None, str | None]
 
 
-def stage(pieces: Iterable[Any], files: Mapping[str, SourceFile], settings: TableSettings) -> Iterator[_Staged]:
-    """Rows of STAGED from (path, bytes, mark) pieces that give each file in order. A survey follows its records."""
-    by_path = {_plain_path(file.path): file for file in files.values()}
-    for path, of_file in groupby(pieces, itemgetter(0)):
-        file = by_path[_plain_path(path)]
-        rows = broken = 0
-        shape = shapes.EMPTY
-        assumptions: set[str] = set()
-        try:
-            for block in read_blocks(file.name, _joined(of_file), settings):
-                yield file.name, file.modified_ms, rows + 1, block.text, None
-                rows, broken, shape = rows + block.rows, broken + block.malformed, shapes.merge(shape, block.shape)
-                assumptions.update(block.assumptions)
-            shape_text = json.dumps(shapes.to_plain(shape))
-            survey = {"rows": rows, "malformed": broken, "shape": shape_text, "assumptions": sorted(assumptions)}
-        except Unreadable as error:
-            survey = {"problem": str(error)}
-        yield file.name, file.modified_ms, 0, None, json.dumps(survey)
+def stage_whole(contents: Iterable[Any], files: Sequence[SourceFile], settings: TableSettings) -> Iterator[_Staged]:
+    """From a (path, bytes) pair for each of some files."""
+    by_path = {_plain_path(file.path): file for file in files}
+    for path, content in contents:
+        yield from _staged(by_path[_plain_path(path)], [content], settings)
+
+
+def stage_pieces(pieces: Iterable[bytes], mark: bytes, file: SourceFile, settings: TableSettings) -> Iterator[_Staged]:
+    """From one file that was cut at each `mark`."""
+    return _staged(file, _joined(iter(pieces), mark), settings)
+
+
+def _staged(file: SourceFile, content: Iterable[bytes], settings: TableSettings) -> Iterator[_Staged]:
+    """Rows of STAGED: the file's records, and then its survey."""
+    rows = broken = 0
+    shape = shapes.EMPTY
+    assumptions: set[str] = set()
+    try:
+        for block in read_blocks(file.name, content, settings):
+            yield file.name, file.modified_ms, rows + 1, block.text, None
+            rows, broken, shape = rows + block.rows, broken + block.malformed, shapes.merge(shape, block.shape)
+            assumptions.update(block.assumptions)
+        shape_text = json.dumps(shapes.to_plain(shape))
+        survey = {"rows": rows, "malformed": broken, "shape": shape_text, "assumptions": sorted(assumptions)}
+    except Unreadable as error:
+        survey = {"problem": str(error)}
+    yield file.name, file.modified_ms, 0, None, json.dumps(survey)
 
 
 def read_blocks(name: str, pieces: Iterable[bytes], settings: TableSettings) -> Iterator[Block]:
@@ -65,11 +73,10 @@ def _plain_path(path: str) -> str:
     return re.sub(r"^\w+:(//[^/]*)?", "", path)
 
 
-def _joined(pieces: Iterator[Any]) -> Iterator[bytes]:
-    _, first, mark = next(pieces)
-    yield first
-    while more := [piece[1] for piece in islice(pieces, 1000)]:
-        yield mark.encode().join([b"", *more])
+def _joined(pieces: Iterator[bytes], mark: bytes) -> Iterator[bytes]:
+    yield from islice(pieces, 1)
+    while more := list(islice(pieces, 1000)):
+        yield mark.join([b"", *more])
 
 
 def _unpacked(name: str, stream: "_Stream") -> Iterator[tuple[str, Any]]:
