@@ -62,6 +62,11 @@ class Dialect:
     # Statements.
     first_rows: str = "SELECT {columns} FROM {rest} LIMIT {limit}"
     max_select_columns: int = 1000
+    # Where the engine slows down past some number of aggregates in a query. A Delta table's are split up there,
+    # since each part reads only its own columns.
+    most_quick_aggregates: int | None = None
+    # True where a query is spread over machines, and is slow to start.
+    is_cluster: bool = False
     # True where EXISTS is run as a join even outside WHERE.
     joins_anywhere: bool = False
     # True where keys are looked up faster by IN than by a correlated EXISTS.
@@ -75,8 +80,10 @@ class Dialect:
     # and an integer's bucket with the aggregate that counts the distinct integers in one bucket.
     hash64: str | None = None
     bit_buckets: tuple[str, str] | None = None
-    # A hint, over (parts, column), that has rows split up before they are grouped.
-    split_hint: str = ""
+    # From a hash, what follows FROM and about how many rows that has, to a query for each hash that repeats.
+    repeated_hashes: Callable[[str, str, int | None], str] | None = None
+    # An aggregate that counts distinct hashes in memory, without making the others beside it slower.
+    distinct_hashes: str | None = None
 
     # The engine's name for a single-precision float, in lower case.
     single_float: str = "real"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fabric_dq.checking import sql
 from fabric_dq.checking.dialect import Dialect
-from fabric_dq.checking.measures import Measure, State, add, count
+from fabric_dq.checking.measures import Measure, Reduction, Screen, State, add, count
 from fabric_dq.checking.metrics import counted
 from fabric_dq.checking.probes import Observation, Probe
 from fabric_dq.checking.reader import Reader, Shortcut
@@ -14,8 +14,7 @@ from fabric_dq.sodacl.model import Metric
 
 MOST_SUSPECTS = 5000
 KEYS_LISTED = 1000
-KEYS_A_PART = 150_000
-MOST_PARTS = 2000
+MOST_SCREENED_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -29,19 +28,29 @@ class Duplicates(Measure):
     def extends(self) -> bool:
         return True
 
+    def screen(self, dialect: Dialect) -> Screen | None:
+        size, hash = self.scope.table.rows, self._hash(dialect)
+        if not (dialect.distinct_hashes and hash and size is not None and size <= MOST_SCREENED_ROWS):
+            return None
+        hash = sql.when(sql.all_of([self.scope.inline, *self._whole_key()]), hash)
+        repeats = f"{dialect.count.format(hash)} - {dialect.distinct_hashes.format(hash)}"
+        return Screen(Reduction(self.scope, None, (repeats,)), (0, 0))
+
     def take(self, reader: Reader) -> State:
         dialect, suspects = reader.dialect, self._suspects(reader)
         if suspects == sql.FALSE:
             return 0, 0
         repeated = f"({self._grouped(self.scope, dialect, suspects, repeated=True)}) AS whole"
         # A window over many keys would gather them all in one task of a cluster.
-        may_list = suspects != sql.TRUE or not dialect.split_hint or self.scope.table.is_small
+        may_list = suspects != sql.TRUE or not dialect.is_cluster or self.scope.table.is_small
         return self._totals(reader, repeated, ("1", "whole.n"), suspects, self.scope.table, may_list=may_list)
 
     def extend(self, reader: Reader, earlier: State, added: Table) -> State:
         """Only the new rows' keys are grouped. Those that were repeated before are already counted."""
         dialect, new = reader.dialect, self.scope.on(added)
-        is_new_key = self._is_among(self._grouped(new, dialect), dialect)
+        is_new_key = self._like_those_of(new, reader)
+        if is_new_key == sql.FALSE:
+            return earlier
         same_key = " AND ".join(f"whole.k{place} = fresh.k{place}" for place in range(len(self.columns)))
         repeated = (
             f"({self._grouped(self.scope, dialect, is_new_key, repeated=True)}) AS whole "
@@ -50,6 +59,27 @@ class Duplicates(Measure):
         was_repeated = "whole.n - fresh.n > 1"
         gains = (sql.flag(sql.negated(was_repeated)), f"CASE WHEN {was_repeated} THEN fresh.n ELSE whole.n END")
         return add(earlier, self._totals(reader, repeated, gains, is_new_key, new.table, may_list=True))
+
+    def _like_those_of(self, new: Scope, reader: Reader) -> str:
+        """A condition that every row meets whose key is among the new ones."""
+        dialect = reader.dialect
+        hash = self._hash(dialect) if any(column.kind is Kind.TEXT for column in self.columns) else None
+        if hash:
+            is_among = f"{hash} IN (SELECT {hash} FROM {self._rows(new, dialect)})"
+        else:
+            is_among = self._is_among(self._grouped(new, dialect), dialect)
+        integers = [column.sql for column in self.columns if column.kind is Kind.INTEGER]
+        if not integers:
+            return is_among
+        # Where keys grow with time, their range lets the engine pass over every earlier file.
+        extremes = ", ".join(f"MIN({key}), MAX({key})" for key in integers)
+        found = reader.row(f"SELECT {extremes} FROM {self._rows(new, dialect)}", new)
+        if None in found:
+            return sql.FALSE
+        ranges = zip(integers, found[::2], found[1::2], strict=True)
+        return sql.all_of(
+            [*(f"{key} BETWEEN {sql.row_values([f'{low} AND {high}'])}" for key, low, high in ranges), is_among]
+        )
 
     def failure(self, dialect: Dialect, suspects: str = sql.TRUE) -> str:
         repeated = self._grouped(self.scope, dialect, suspects, repeated=True)
@@ -80,18 +110,14 @@ class Duplicates(Measure):
     def _suspects(self, reader: Reader) -> str:
         """A condition that every duplicate meets, found by grouping on something smaller than the key."""
         dialect, kinds = reader.dialect, {column.kind for column in self.columns}
-        keys, size = ", ".join(column.sql for column in self.columns), self.scope.table.rows
         rows = self._rows(self.scope, dialect)
         if self.scope.table.is_small:
             return sql.TRUE
         if dialect.bit_buckets and kinds == {Kind.INTEGER} and len(self.columns) == 1:
-            bucket, distinct = (template.format(keys) for template in dialect.bit_buckets)
+            bucket, distinct = (template.format(self.columns[0].sql) for template in dialect.bit_buckets)
             query = f"SELECT {bucket} FROM {rows} GROUP BY {bucket} HAVING COUNT(*) > {distinct}"
-        elif dialect.hash64 and Kind.TEXT in kinds and kinds <= {Kind.TEXT, Kind.INTEGER, Kind.DATE}:
-            bucket = dialect.hash64.format(keys)
-            # Grouping is twice as quick in parts that fit the processor's cache.
-            hint = dialect.split_hint.format(min(size // KEYS_A_PART + 1, MOST_PARTS), "h") if size else ""
-            query = f"SELECT h FROM (SELECT {hint} {bucket} AS h FROM {rows}) AS hashes GROUP BY h HAVING COUNT(*) > 1"
+        elif dialect.repeated_hashes and Kind.TEXT in kinds and (hash := self._hash(dialect)):
+            bucket, query = hash, dialect.repeated_hashes(hash, rows, self.scope.table.rows)
         else:
             return sql.TRUE
         buckets = reader.fetch(query, MOST_SUSPECTS, self.scope).values
@@ -100,8 +126,16 @@ class Duplicates(Measure):
         return f"{bucket} IN ({sql.row_values(str(row[0]) for row in buckets)})" if buckets else sql.FALSE
 
     def _rows(self, scope: Scope, dialect: Dialect, only: str = sql.TRUE) -> str:
-        whole_key = (f"{column.sql} IS NOT NULL" for column in self.columns)
-        return sql.rows_where(scope.table, dialect, scope.where, *whole_key, only)
+        return sql.rows_where(scope.table, dialect, scope.where, *self._whole_key(), only)
+
+    def _whole_key(self) -> list[str]:
+        return [f"{column.sql} IS NOT NULL" for column in self.columns]
+
+    def _hash(self, dialect: Dialect) -> str | None:
+        """Only for kinds whose equal values are sure to hash alike."""
+        hashes_alike = all(column.kind in (Kind.TEXT, Kind.INTEGER, Kind.DATE) for column in self.columns)
+        keys = ", ".join(column.sql for column in self.columns)
+        return dialect.hash64.format(keys) if dialect.hash64 and hashes_alike else None
 
     def _grouped(self, scope: Scope, dialect: Dialect, only: str = sql.TRUE, *, repeated: bool = False) -> str:
         keys = [sql.exact(column.sql, column.kind, dialect) for column in self.columns]

@@ -38,6 +38,9 @@ class Measure:
         """Whether `extend` can bring an earlier state up to date."""
         return False
 
+    def screen(self, dialect: Dialect) -> "Screen | None":
+        return None
+
     def take(self, reader: Reader) -> State:
         raise NotImplementedError
 
@@ -81,6 +84,14 @@ class Reduction(Mergeable):
 
     def take(self, reader: Reader) -> State:
         return reduce_together([self], self.scope.table, reader)[0]
+
+
+@dataclass(frozen=True)
+class Screen:
+    """A count in the shared scan that can spare a measure its own query: if it is zero, the state is `clean`."""
+
+    count: Reduction
+    clean: State
 
 
 @dataclass(frozen=True)

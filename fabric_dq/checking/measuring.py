@@ -35,8 +35,7 @@ class Measuring:
                 self.recalled[measure] = recalled
                 if not recalled.added:
                     self.taken[measure] = recalled.state
-        for taken in self.in_parallel(self._tasks([m for m in wanted if m not in self.taken]), step):
-            self.taken |= taken
+        self._take_all([measure for measure in wanted if measure not in self.taken], step)
         for measure in wanted:
             if self._memory and isinstance(state := self.taken[measure], tuple):
                 self._memory.keep(measure, state)
@@ -54,6 +53,15 @@ class Measuring:
             self._progress(step, done, len(tasks))
             yield result
 
+    def _take_all(self, measures: list[Measure], step: str) -> None:
+        dialect = self.reader.dialect
+        screens = {m: screen for m in measures if m not in self.recalled and (screen := m.screen(dialect))}
+        for taken in self.in_parallel(self._tasks([screens[m].count if m in screens else m for m in measures]), step):
+            self.taken |= taken
+        self.taken |= {measure: screen.clean for measure, screen in screens.items() if self.taken[screen.count] == (0,)}
+        for taken in self.in_parallel(self._tasks([m for m in screens if m not in self.taken]), step):
+            self.taken |= taken
+
     def _tasks(self, measures: list[Measure]) -> list[Callable[[], Taken]]:
         by_rows: dict[Table, list[Reduction]] = defaultdict(list)
         alone = []
@@ -65,9 +73,11 @@ class Measuring:
                 ].append(measure)
             else:
                 alone.append(partial(self._take_alone, measure))
-        limit = self.reader.dialect.max_select_columns
+        dialect = self.reader.dialect
         shared = [
-            partial(self._reduce, batch, rows) for rows, group in by_rows.items() for batch in _batches(group, limit)
+            partial(self._reduce, batch, rows)
+            for rows, group in by_rows.items()
+            for batch in _batches(group, (rows.version and dialect.most_quick_aggregates) or dialect.max_select_columns)
         ]
         return [*shared, *alone]
 

@@ -1,7 +1,7 @@
 """Failed rows themselves: a bounded sample for each failing check, or all of one check's on request."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -25,7 +25,8 @@ from fabric_dq.sodacl.model import Check
 
 # Finding rare rows takes a whole scan, so checks with few share one. Common ones turn up early, each on its own.
 FEW_ROWS = 1000
-MOST_SHARING = 40
+MOST_SHARING = 250
+MOST_SHARED_ROWS = 40_000
 
 Samples = dict[str, Rows | FabricDqError]
 
@@ -57,12 +58,13 @@ def take_samples(failing: list[tuple[CheckResult, Probe]], measuring: Measuring,
                 rare[rows].append(wanted)
             else:
                 tasks.append(partial(_guarded, partial(_from_table, rows), [wanted], reader, sampling))
-    for rows, group in rare.items():
-        for start in range(0, len(group), MOST_SHARING):
-            tasks.insert(
-                0, partial(_guarded, partial(_from_table, rows), group[start : start + MOST_SHARING], reader, sampling)
-            )
-    return {key: rows for found in measuring.in_parallel(tasks, "Fetching failed rows") for key, rows in found.items()}
+    shared: list[Callable[[], Samples]] = [
+        partial(_guarded, partial(_from_table, rows), group, reader, sampling)
+        for rows, all_wanted in rare.items()
+        for group in _sharing(all_wanted)
+    ]
+    taken = measuring.in_parallel([*shared, *tasks], "Fetching failed rows")
+    return {key: rows for found in taken for key, rows in found.items()}
 
 
 def failed_rows_frame(check: Check, engine: Engine, limit: int | None) -> Any:
@@ -87,6 +89,18 @@ def _can_share(measure: Measure, rows: Table, reader: Reader) -> bool:
         known = reader.shortcuts.get((measure, rows))
         return known is not None and known.is_plain
     return reader.dialect.joins_anywhere or (isinstance(measure, Reduction) and not measure.lookups)
+
+
+def _sharing(rare: list[_Wanted]) -> Iterator[list[_Wanted]]:
+    group: list[_Wanted] = []
+    rows = 0
+    for wanted in rare:
+        if len(group) == MOST_SHARING or rows >= MOST_SHARED_ROWS:
+            yield group
+            group, rows = [], 0
+        group.append(wanted)
+        rows += wanted.result.failing_rows or 0
+    yield group
 
 
 def _guarded(

@@ -11,6 +11,11 @@ def _regex(text: str, pattern: str) -> str | None:
     return None if respelt is None else f"REGEXP_MATCHES({text}, '({doubled_apostrophes(respelt)})')"
 
 
+def _repeated_hashes(hash: str, rows: str, size: int | None) -> str:
+    # Sorting is twice as quick as grouping, where nearly every row is a group.
+    return f"SELECT DISTINCT h FROM (SELECT {hash} AS h FROM {rows}) QUALIFY h = LAG(h) OVER (ORDER BY h)"
+
+
 DUCKDB = Dialect(
     name="duckdb",
     as_double="CAST({0} AS DOUBLE)",
@@ -27,6 +32,7 @@ DUCKDB = Dialect(
     regex=_regex,
     # Hashes take a fraction of the memory of the keys, so a large table spills less.
     hash64="HASH({0})",
+    repeated_hashes=_repeated_hashes,
     joins_anywhere=True,
     prefers_in=True,
     bit_buckets=("({0} >> 6)", "BIT_COUNT(BIT_OR(1::UBIGINT << ({0} & 63)::UBIGINT))"),

@@ -6,6 +6,8 @@ from fabric_dq.checking import patterns
 from fabric_dq.checking.dialect import Dialect
 from fabric_dq.checking.tables import Column, Kind
 
+KEYS_A_PART = 150_000
+MOST_PARTS = 2000
 _KINDS = {
     **dict.fromkeys(("string", "varchar", "char"), Kind.TEXT),
     **dict.fromkeys(("tinyint", "smallint", "int", "bigint"), Kind.INTEGER),
@@ -37,6 +39,12 @@ def columns_of(struct: Any, prefix: str = "") -> tuple[Column, ...]:
     return tuple(columns)
 
 
+def _repeated_hashes(hash: str, rows: str, size: int | None) -> str:
+    # Grouping is twice as quick in parts that fit the processor's cache.
+    hint = f"/*+ REPARTITION({min(size // KEYS_A_PART + 1, MOST_PARTS)}, h) */" if size else ""
+    return f"SELECT h FROM (SELECT {hint} {hash} AS h FROM {rows}) AS hashes GROUP BY h HAVING COUNT(*) > 1"
+
+
 SPARK = Dialect(
     name="spark",
     quote=quote,
@@ -56,7 +64,11 @@ SPARK = Dialect(
     regex=lambda text, pattern: f"{text} RLIKE '{escape(patterns.for_java(pattern))}'",
     hash64="XXHASH64({0})",
     bit_buckets=("SHIFTRIGHT(CAST({0} AS BIGINT), 6)", "BIT_COUNT(BIT_OR(SHIFTLEFT(1L, CAST({0} & 63 AS INT))))"),
-    split_hint="/*+ REPARTITION({0}, {1}) */",
+    repeated_hashes=_repeated_hashes,
+    distinct_hashes="SIZE(COLLECT_SET({0}))",
+    # Spark generates one method for them all, and the JVM does not compile a long one.
+    most_quick_aggregates=48,
+    is_cluster=True,
     joins_anywhere=True,
     single_float="float",
     type_synonyms=(
