@@ -19,6 +19,7 @@ from fabric_dq.engines.spark_dialect import SPARK
 from fabric_dq.errors import FabricDqError
 from fabric_dq.lakehouse.delta_log import AddedFile, Version, appended_files, version_at
 from fabric_dq.lakehouse.lakehouse import Lakehouse
+from fabric_dq.lakehouse.storage import deltalake_options
 from fabric_dq.lakehouse.urls import is_url
 from fabric_dq.sodacl.model import TableName
 
@@ -69,7 +70,7 @@ class DeltaEngine:
         path = self._paths[name]
         with self._locks[path]:
             if path not in self._pinned:
-                snapshot = open_snapshot(path, self._lakehouse.storage_options())
+                snapshot = open_snapshot(path)
                 version = version_at(path, snapshot.log.version())
                 relation = self._planned(_View(f"{name}@{version.number}:{version.commit[:8]}", snapshot))
                 self._pinned[path] = Table(name, relation, tuple(map(delta_types.column, snapshot.fields)), version)
@@ -157,7 +158,7 @@ class DeltaEngine:
             if files is None:
                 view.arrow = scanned_table(snapshot)
                 return f"FROM {_registered(cursor, view)}"
-            view.arrow = remote_files(snapshot, files, self._lakehouse.storage_options())
+            view.arrow = remote_files(snapshot, files, deltalake_options(snapshot.path))
             source = _registered(cursor, view)
         stored_types = {column.name.lower(): column.type for column in columns_of(cursor, source)}
         return table_rows(snapshot, files, source, stored_types)

@@ -99,10 +99,10 @@ def has_recent_deltalake() -> bool:
     return bool(find_spec("deltalake") and find_spec("pyarrow")) and release_of("deltalake") >= RECENT
 
 
-def open_snapshot(path: str, storage_options: dict[str, str]) -> Snapshot:
-    deltalake = require("deltalake", "duckdb")
+def open_snapshot(path: str) -> Snapshot:
+    deltalake, options = require("deltalake", "duckdb"), storage.deltalake_options(path)
     with reading(path):
-        snapshot = Snapshot(path, deltalake.DeltaTable(path, storage_options=storage_options))
+        snapshot = Snapshot(path, deltalake.DeltaTable(path, storage_options=options))
         needed = snapshot.features - PLAIN_FEATURES
     if needed and release_of("deltalake") < RECENT:
         uses = " and ".join(sorted(needed))

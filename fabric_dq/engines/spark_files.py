@@ -6,15 +6,17 @@ from functools import reduce
 from importlib.util import find_spec
 from typing import Any
 
-from fabric_dq.engines.delta_snapshot import open_snapshot
+from fabric_dq.engines.delta_snapshot import open_snapshot, reading
 from fabric_dq.errors import FabricDqError
 from fabric_dq.lakehouse.delta_log import AddedFile, Version, version_at
-from fabric_dq.lakehouse.lakehouse import Lakehouse
 from fabric_dq.lakehouse.spark_calls import exact_paths
 
 # Past these, Delta's own index of files and partitions is the quicker way in.
-MOST_FILES = 32
-MOST_PARTITIONS = 100
+MOST_FILES = 128
+MOST_SCANS = 8
+MOST_APPENDED_SCANS = 100
+# To list more paths than this, Spark starts a job.
+PATHS_A_SCAN = 32
 _HARMLESS_FEATURES = {"timestampNtz", "v2Checkpoint", "vacuumProtocolCheck", "deletionVectors"}
 
 
@@ -25,29 +27,32 @@ class PlainTable:
     rows: int | None
 
 
-def plain_table(session: Any, path: str, lakehouse: Lakehouse) -> PlainTable | None:
+def plain_table(session: Any, path: str) -> PlainTable | None:
     """Spark replays a Delta log in jobs of its own, which cost more than checking a small table does."""
     from pyspark.sql.types import StructType
 
     if not find_spec("deltalake"):
         return None
     try:
-        snapshot = open_snapshot(path, lakehouse.storage_options())
+        snapshot = open_snapshot(path)
         # Metadata other than a comment gives a column a default, a padded width or another stored name.
         plain_columns = all(field["metadata"].keys() <= {"comment"} for field in snapshot.fields)
-        if snapshot.partition_columns or not plain_columns or not snapshot.features <= _HARMLESS_FEATURES:
+        if not plain_columns or not snapshot.features <= _HARMLESS_FEATURES:
             return None
-        files = snapshot.plain_files
+        with reading(path):
+            files = snapshot.plain_files
     except FabricDqError:
         return None
     if not files or len(files) > MOST_FILES:
         return None
-    frame = read_files(session, files, StructType.fromJson({"fields": snapshot.fields}))
+    frame = read_files(session, files, StructType.fromJson({"fields": snapshot.fields}), MOST_SCANS)
+    if frame is None:
+        return None
     sizes = snapshot.log.get_add_actions().column("num_records").to_pylist()
     return PlainTable(frame, version_at(path, snapshot.log.version()), None if None in sizes else sum(sizes))
 
 
-def read_files(session: Any, files: list[AddedFile], schema: Any) -> Any | None:
+def read_files(session: Any, files: list[AddedFile], schema: Any, most_scans: int = MOST_APPENDED_SCANS) -> Any | None:
     """With their partition values. None if there are too many, or if their meaning depends on the writer."""
     from pyspark.sql.functions import lit
 
@@ -56,10 +61,12 @@ def read_files(session: Any, files: list[AddedFile], schema: Any) -> Any | None:
     for file in files:
         by_partition[tuple(file.partition_values.items())].append(file.path)
     partition_types = {types[name].typeName() for partition in by_partition for name, _ in partition}
-    if len(by_partition) > MOST_PARTITIONS or partition_types & {"timestamp", "binary"}:
+    step = PATHS_A_SCAN if len(files) <= MOST_FILES else len(files)
+    scans = [(key, paths[at : at + step]) for key, paths in by_partition.items() for at in range(0, len(paths), step)]
+    if len(scans) > most_scans or partition_types & {"timestamp", "binary"}:
         return None
     frames = []
-    for partition, paths in by_partition.items():
+    for partition, paths in scans:
         # Folder names are not to be taken for columns, and no setting of the session's may skip a file.
         reader = session.read.options(recursiveFileLookup=True, ignoreCorruptFiles=False, ignoreMissingFiles=False)
         frame = reader.schema(schema).parquet(*exact_paths(paths))

@@ -4,7 +4,7 @@ import re
 import threading
 import uuid
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -92,7 +92,7 @@ class SparkTables:
         if self._session_first and self._in_session(name):
             return self._session_table(name)
         if path := self._path(name):
-            return self._lakehouse_table(name, path)
+            return self._delta_table(name, path, lambda reader: reader.format("delta").load(path))
         if self._in_session(name):
             return self._session_table(name)
         fix = did_you_mean(str(name), map(str, self.names()))
@@ -100,15 +100,14 @@ class SparkTables:
             fix = "A lakehouse's tables are checked with on=dq.Lakehouse(...)."
         raise FabricDqError(f"There is no table {name}. {fix}".strip())
 
-    def _lakehouse_table(self, name: TableName, path: str) -> Table:
-        assert self._lakehouse
-        if plain := plain_table(self._session, path, self._lakehouse):
+    def _delta_table(self, name: TableName, path: str, load: Callable[[Any], Any]) -> Table:
+        """`load` has a DataFrameReader read the table through Delta."""
+        if plain := plain_table(self._session, path):
             # In one partition, no query of a small table needs a shuffle.
             frame = plain.frame.coalesce(1) if plain.rows is not None and plain.rows <= SMALL_TABLE else plain.frame
             return replace(self._table(name, _Viewed(frame, path, is_plain=True), plain.version), rows=plain.rows)
         version = delta_log.current_version(path)
-        frame = self._session.read.format("delta").option("versionAsOf", version.number).load(path)
-        return self._table(name, _Viewed(frame, path), version)
+        return self._table(name, _Viewed(load(self._session.read.option("versionAsOf", version.number)), path), version)
 
     def _in_session(self, name: TableName) -> bool:
         from pyspark.errors import AnalysisException
@@ -125,9 +124,8 @@ class SparkTables:
         if facts.get("Provider") == "delta" and "Location" in facts:
             with suppress(FabricDqError):
                 path = re.sub("^file:/+", "/", facts["Location"])
-                version = delta_log.current_version(path)
-                frame = self._session.read.option("versionAsOf", version.number).table(relation)
-                return self._table(name, _Viewed(frame, path), version)
+                if delta_log.commit_numbers(path):
+                    return self._delta_table(name, path, lambda reader: reader.table(relation))
         return Table(name, relation, columns_of(self._session.table(relation).schema))
 
     def _table(self, name: TableName, viewed: _Viewed, version: Version | None = None) -> Table:

@@ -78,7 +78,7 @@ class Tables:
         if has_deltalake():
             from fabric_dq.history.deltalake_table import DeltalakeTable
 
-            table = DeltalakeTable(path, layout.COLUMNS[name], self._lakehouse.storage_options())
+            table = DeltalakeTable(path, layout.COLUMNS[name], storage.deltalake_options(path))
             if not exists or table.is_plain():
                 return table
         session = self._spark if self._spark is not None else spark_session()

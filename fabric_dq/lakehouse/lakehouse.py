@@ -78,15 +78,6 @@ class Lakehouse:
             found |= {prefix + table.name: table.path for table in _tables_and_folders(schema.path)[0]}
         return found
 
-    def storage_options(self) -> dict[str, str]:
-        """What deltalake needs to open a table here. Tokens expire, so ask each time."""
-        if not is_url(self.root):
-            return {}
-        from fabric_dq.fabric.credentials import token
-
-        in_onelake = split_url(self.root).host.endswith(".fabric.microsoft.com")
-        return {"bearer_token": token("storage"), "use_fabric_endpoint": str(in_onelake).lower()}
-
     @cached_property
     def _has_schemas(self) -> bool:
         default = storage.join(self.root, "Tables", DEFAULT_SCHEMA)

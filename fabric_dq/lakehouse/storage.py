@@ -87,6 +87,16 @@ def write_bytes(path: Pathlike, content: bytes) -> None:
         files.write_bytes(located, content)
 
 
+def deltalake_options(path: str) -> dict[str, str]:
+    """What deltalake needs to open a table. Tokens expire, so ask each time."""
+    if not is_url(path):
+        return {}
+    from fabric_dq.fabric.credentials import token
+
+    in_onelake = split_url(path).host.endswith(".fabric.microsoft.com")
+    return {"use_fabric_endpoint": str(in_onelake).lower(), "bearer_token": token("storage")}
+
+
 @contextmanager
 def _reaching(path: Pathlike, verb: str) -> Iterator[tuple[Files, str]]:
     located = locate(path)

@@ -5,33 +5,33 @@ from typing import Any
 
 from fabric_dq.engines.delta_snapshot import Snapshot, has_recent_deltalake, open_snapshot, reading
 from fabric_dq.errors import FabricDqError
-from fabric_dq.lakehouse.lakehouse import Lakehouse
+from fabric_dq.lakehouse.storage import deltalake_options
 from fabric_dq.loading.workers import Sessions
 
 ROWS_AT_ONCE = 1000
 
 
-def stored_rows(path: str, columns: Sequence[str], lakehouse: Lakehouse, session: Sessions) -> Iterator[Sequence[Any]]:
+def stored_rows(path: str, columns: Sequence[str], session: Sessions) -> Iterator[Sequence[Any]]:
     """Times are in microseconds. A state that a later batch has replaced may be left out."""
-    snapshot = _plain_snapshot(path, lakehouse)
+    snapshot = _plain_snapshot(path)
     frame = None if snapshot else session().read.format("delta").load(path)
     if not set(columns) <= set(frame.columns if frame else (field["name"] for field in snapshot.fields)):
         raise FabricDqError(
             f"{path} does not have the ledger's columns. Restore it, or drop it to load everything again."
         )
-    return _by_deltalake(snapshot, columns, lakehouse) if snapshot else _by_spark(frame, columns)
+    return _by_deltalake(snapshot, columns) if snapshot else _by_spark(frame, columns)
 
 
-def _plain_snapshot(path: str, lakehouse: Lakehouse) -> Any:
+def _plain_snapshot(path: str) -> Any:
     try:
-        snapshot = open_snapshot(path, lakehouse.storage_options()) if has_recent_deltalake() else None
+        snapshot = open_snapshot(path) if has_recent_deltalake() else None
     except FabricDqError:
         return None
     is_plain = snapshot and not snapshot.features and not snapshot.partition_columns and snapshot.plain_files
     return snapshot if is_plain else None
 
 
-def _by_deltalake(snapshot: Snapshot, columns: Sequence[str], lakehouse: Lakehouse) -> Iterator[Sequence[Any]]:
+def _by_deltalake(snapshot: Snapshot, columns: Sequence[str]) -> Iterator[Sequence[Any]]:
     import pyarrow as pa
     from deltalake.fs import DeltaStorageHandler
     from pyarrow.parquet import ParquetFile
@@ -40,7 +40,7 @@ def _by_deltalake(snapshot: Snapshot, columns: Sequence[str], lakehouse: Lakehou
         return (column.view(pa.int64()) if pa.types.is_timestamp(column.type) else column).to_pylist()
 
     with reading(snapshot.path):
-        store = DeltaStorageHandler(snapshot.path, lakehouse.storage_options())
+        store = DeltaStorageHandler(snapshot.path, deltalake_options(snapshot.path))
         for file in snapshot.plain_files or ():
             content = store.open_input_file(file.path.removeprefix(f"{snapshot.path}/")).read()
             stored = ParquetFile(pa.BufferReader(content), coerce_int96_timestamp_unit="us")

@@ -45,7 +45,7 @@ def load(
     require_sound(guards)
     subjects, unreachable = _subjects(lakehouse, plan)
     request = Request(time.time_ns() // 10**6, dry_run, reload, rebuild, replay)
-    quick = QuickCommits(lakehouse)
+    quick = QuickCommits()
 
     def work(pool: Executor, session: Sessions) -> list[TableLoad]:
         accounts = pool.submit(ledger.read, session, lakehouse).result()

@@ -15,7 +15,6 @@ from fabric_dq.engines.delta_snapshot import has_recent_deltalake, open_snapshot
 from fabric_dq.engines.delta_types import Field
 from fabric_dq.errors import FabricDqError
 from fabric_dq.lakehouse import storage
-from fabric_dq.lakehouse.lakehouse import Lakehouse
 from fabric_dq.loading.file_statistics import file_statistics, indexed_columns
 from fabric_dq.loading.session import has_own_table_defaults
 
@@ -41,8 +40,7 @@ class Commit:
 class QuickCommits:
     """One run's. Each method tells whether the table now has the rows."""
 
-    def __init__(self, lakehouse: Lakehouse) -> None:
-        self._lakehouse = lakehouse
+    def __init__(self) -> None:
         self._is_usable = has_recent_deltalake()
 
     def create(self, rows: Any, commit: Commit) -> bool:
@@ -55,7 +53,7 @@ class QuickCommits:
 
     def _try(self, rows: Any, commit: Commit, exists: bool) -> bool:
         try:
-            return _write(rows, commit, exists, self._lakehouse.storage_options())
+            return _write(rows, commit, exists)
         except FabricDqError as error:
             # A store that deltalake cannot reach would cost every table its retries.
             self._is_usable = False
@@ -63,9 +61,9 @@ class QuickCommits:
             return False
 
 
-def _write(rows: Any, commit: Commit, exists: bool, options: dict[str, str]) -> bool:
+def _write(rows: Any, commit: Commit, exists: bool) -> bool:
     fields = json.loads(rows._jdf.schema().asNullable().json())["fields"]
-    snapshot = open_snapshot(commit.path, options) if exists else None
+    snapshot = open_snapshot(commit.path) if exists else None
     table, stored = (snapshot.log, snapshot.fields) if snapshot else (None, [])
     if not _fit(fields, stored) or (table and not _is_plain(table)):
         return False
@@ -78,8 +76,8 @@ def _write(rows: Any, commit: Commit, exists: bool, options: dict[str, str]) -> 
     new = [column for column in fields if column["name"] not in names]
     with reading(commit.path):
         properties = table.metadata().configuration if table else commit.properties
-        files = _files_in(commit.path, folder, indexed_columns([*stored, *new], properties), options)
-        return _committed(table, commit, new, files, options)
+        files = _files_in(commit.path, folder, indexed_columns([*stored, *new], properties))
+        return _committed(table, commit, new, files)
 
 
 def _is_plain(table: Any) -> bool:
@@ -100,12 +98,12 @@ def _fit(fields: list[Field], stored: list[Field]) -> bool:
     )
 
 
-def _files_in(path: str, folder: str, columns: Mapping[str, Any], options: dict[str, str]) -> list[Any]:
+def _files_in(path: str, folder: str, columns: Mapping[str, Any]) -> list[Any]:
     from deltalake.fs import DeltaStorageHandler
     from deltalake.transaction import AddAction
     from pyarrow.parquet import read_metadata
 
-    store, files = DeltaStorageHandler(path, options), []
+    store, files = DeltaStorageHandler(path, storage.deltalake_options(path)), []
     for entry in storage.list_folder(storage.join(path, folder)):
         if entry.name.endswith(".parquet"):
             name = f"{folder}/{entry.name}"
@@ -115,7 +113,7 @@ def _files_in(path: str, folder: str, columns: Mapping[str, Any], options: dict[
     return files
 
 
-def _committed(table: Any, commit: Commit, new: list[Field], files: list[Any], options: dict[str, str]) -> bool:
+def _committed(table: Any, commit: Commit, new: list[Field], files: list[Any]) -> bool:
     """With no retries, a commit lands on the very version that was judged fit, or not at all."""
     from deltalake import CommitProperties, Schema, Transaction, transaction
     from deltalake.exceptions import CommitFailedError
@@ -129,7 +127,7 @@ def _committed(table: Any, commit: Commit, new: list[Field], files: list[Any], o
                 schema,
                 files,
                 configuration={**_CHECKPOINTS, **commit.properties},
-                storage_options=options,
+                storage_options=storage.deltalake_options(commit.path),
                 commit_properties=once,
             )
             return True

@@ -123,7 +123,45 @@ def test_a_table_reads_the_same_as_plain_files_and_through_delta(spark, tmp_path
     write_deltalake(path, pa.table({"id": [2], "note": ["new"]}), mode="append", schema_mode="merge")
     checks = "checks for cars:\n  - sum(id) = 5\n  - missing_count(note) = 0\n  - duplicate_count(id) = 0"
     assert values(dq.check(checks, on=lakehouse, engine="spark")) == [5, 2, 1]
-    assert (spark_files.plain_table(spark, path, lakehouse) is not None) == has_deltalake
+    assert (spark_files.plain_table(spark, path) is not None) == has_deltalake
+
+
+def test_partitions_and_many_files_read_the_same_as_plain_files(spark, tmp_path):
+    rows = [
+        "'a/b=é %20', DATE '2024-02-29', true, 1.50, -7, 1e-7D, TIMESTAMP_NTZ '2024-03-31 02:30:00.000001'",
+        "'NULL', DATE '0001-01-01', false, 10.00, 0, double('NaN'), TIMESTAMP_NTZ '1969-12-31 00:00:00'",
+        "NULL, NULL, NULL, NULL, NULL, NULL, NULL",
+    ]
+    keys = ["shop", "day", "open", "rate", "floor", "share", "seen"]
+    frame = spark.sql(f"SELECT * FROM VALUES ({'), ('.join(rows)}) AS t({', '.join(keys)})").crossJoin(spark.range(35))
+    frame.coalesce(1).write.format("delta").partitionBy(*keys).option("maxRecordsPerFile", 1).save(str(tmp_path))
+    plain, through_delta = spark_files.plain_table(spark, str(tmp_path)), spark.read.format("delta").load(str(tmp_path))
+    assert (plain.rows, plain.frame.dtypes) == (105, through_delta.dtypes)
+    assert sorted(map(str, plain.frame.collect())) == sorted(map(str, through_delta.collect()))
+
+
+def test_a_small_table_takes_a_query_only_for_a_key_that_repeats(spark, tmp_path):
+    columns = {"id": [1, 2, 3, 4], "code": ["a", "b", None, None], "kind": ["x", "y", "x", None]}
+    write_deltalake(tmp_path / "Tables/t", pa.table(columns))
+    checks = """
+        checks for t:
+          - duplicate_count(id) = 0
+          - duplicate_count(code) = 0
+          - duplicate_percent(code, kind) = 0
+          - duplicate_count(kind) = 0:
+              filter: id > 1
+          - duplicate_count(kind) = 0
+    """
+    result = dq.check(checks, on=tmp_path, engine="spark")
+    assert (values(result), len(result.run.scan.queries)) == ([0, 0, 0, 0, 1], 2)
+
+
+def test_many_aggregates_are_split_only_where_each_part_reads_its_own_columns(spark, tmp_path):
+    write_deltalake(tmp_path / "Tables/t", pa.table({f"c{number}": [number, None] for number in range(60)}))
+    checks = "checks for t:\n" + "".join(f"  - max(c{number}) >= 0\n" for number in range(60))
+    frame = spark.read.format("delta").load(str(tmp_path / "Tables/t"))
+    for result, queries in ((dq.check(checks, on=tmp_path, engine="spark"), 2), (dq.check(checks, on={"t": frame}), 1)):
+        assert (values(result), len(result.run.scan.queries)) == (list(range(60)), queries)
 
 
 def test_a_delta_table_of_the_catalog_is_checked_at_a_version(spark, tmp_path):

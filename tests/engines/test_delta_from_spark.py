@@ -88,5 +88,5 @@ def test_a_partitioned_table_has_one_schema_with_or_without_spark(spark, lakehou
 
 @pytest.mark.parametrize(("name", "count"), [("vectors", 5), ("mapped", 4), ("nested", 2)])
 def test_spark_reads_through_delta_what_is_not_plain_parquet(name, count, spark, lakehouse):
-    assert plain_table(spark, lakehouse.table_path(name), lakehouse) is None
+    assert plain_table(spark, lakehouse.table_path(name)) is None
     assert values(SparkEngine(spark, lakehouse=lakehouse), name, "valid_count(id) > 0:\n      valid min: 0") == [count]

@@ -1,6 +1,7 @@
 import pytest
 
 from fabric_dq.errors import FabricDqError
+from fabric_dq.lakehouse import storage
 from fabric_dq.lakehouse.lakehouse import Lakehouse
 
 
@@ -89,4 +90,4 @@ def test_onelake_from_a_laptop(workspace):
     add_tables(workspace.onelake / item["id"], "dbo/a", "dbo/b", "dbo/c")
     lakehouse = Lakehouse(workspace.url(item))
     assert lakehouse.tables() == {name: f"{workspace.url(item)}/Tables/dbo/{name}" for name in "abc"}
-    assert lakehouse.storage_options()["bearer_token"] == "token for https://storage.azure.com/.default"
+    assert storage.deltalake_options(lakehouse.root)["bearer_token"] == "token for https://storage.azure.com/.default"

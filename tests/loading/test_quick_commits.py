@@ -9,7 +9,6 @@ from decimal import Decimal
 import pytest
 from deltalake import DeltaTable
 
-from fabric_dq.lakehouse.lakehouse import Lakehouse
 from fabric_dq.loading import job, ledger_rows, quick_commits, tables
 from fabric_dq.loading.quick_commits import QuickCommits
 from tests.support.lake import Lake, commits, committers, lines, read_delta
@@ -23,7 +22,7 @@ def without_deltalake(monkeypatch):
 
 
 def writer(path, number, *, quick=True):
-    return tables.Writer(str(path), "series", number, {}, QuickCommits(Lakehouse(path.parent)) if quick else None)
+    return tables.Writer(str(path), "series", number, {}, QuickCommits() if quick else None)
 
 
 def test_both_writers_leave_the_same_tables(spark, tmp_path, monkeypatch):

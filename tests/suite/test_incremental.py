@@ -99,6 +99,27 @@ def test_incremental_on_spark_equals_full(spark, tmp_path):
         assert reads(incremental)["facts"] == way
 
 
+@pytest.mark.parametrize("on_spark", [False, pytest.param(True, marks=pytest.mark.spark)])
+def test_appended_keys_are_found_among_earlier_ones_and_stay_out_of_the_queries_shown(on_spark, request, tmp_path):
+    lakehouse, states = Lakehouse(tmp_path), {}
+    engine = SparkEngine(request.getfixturevalue("spark"), lakehouse=lakehouse) if on_spark else DeltaEngine(lakehouse)
+    keys = ("id", "code", "id, code")
+    suite = suite_of("checks for t:\n" + "".join(f"  - duplicate_count({key}) = 0\n" for key in keys))
+    appends = [
+        ([(-(2**63), "a"), (5, "b"), (987654321, "c")], [0, 0, 0]),
+        ([(None, None)], [0, 0, 0]),
+        ([(987654321, "c"), (987654322, "a"), (None, "d")], [1, 2, 1]),
+        ([(-(2**63), "a"), (2**63 - 1, "e"), (2**63 - 1, "E")], [3, 2, 2]),
+    ]
+    for rows, repeated in appends:
+        write_deltalake(lakehouse.table_path("t"), table("id bigint, code text", *rows), mode="append")
+        result = scan(suite, engine, ScanOptions(states=states, sampling=Sampling()))
+        assert (values(result), result.notes) == (repeated, ())
+        assert "987654321" not in str(result.queries)
+    assert reads(result) == {"t": "appended"}
+    assert [len(check.sample.values) for check in result.checks] == [3, 1, 1]
+
+
 @pytest.fixture
 def recorded(tmp_path):
     """Two tables that have been checked once, and a function that checks them again."""
