@@ -10,7 +10,7 @@ from deltalake import write_deltalake
 
 from fabric_dq.cli import main
 from fabric_dq.loading import table_load
-from fabric_dq.loading.reading import text
+from fabric_dq.loading.reading import text_tasks
 from tests.support.lake import Lake, lines, parquet, read_delta
 
 pytestmark = pytest.mark.spark
@@ -64,7 +64,7 @@ def test_a_dropped_table_comes_back_and_no_row_is_doubled(lake, dropped):
 
 
 def test_large_files_are_read_in_pieces_beside_files_of_other_kinds(lake, monkeypatch):
-    monkeypatch.setattr(text, "WHOLE_FILE_BYTES", 0)
+    monkeypatch.setattr(text_tasks, "WHOLE_FILE_BYTES", 0)
     files = {
         "days/a.csv": 'id,note\r\n3,"two\r\nlines é"\r\n'.encode("utf-16"),
         "days/b.json": '[{"id": 4, "note": "{"}, {"id": 5}]',

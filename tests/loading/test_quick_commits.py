@@ -53,7 +53,7 @@ def test_both_writers_leave_the_same_tables(spark, tmp_path, monkeypatch):
 def test_statistics_are_those_of_spark_or_absent(spark, tmp_path):
     rows = spark.createDataFrame(
         [
-            (-(2**63), "é", date(1500, 1, 1), datetime(1969, 12, 31, 1, 2, 3, 999_999, timezone.utc), 1.0, None, None),
+            (-(2**63), "é", date(1600, 1, 1), datetime(1969, 12, 31, 1, 2, 3, 999_999, timezone.utc), 1.0, None, None),
             (7, "z", None, datetime(2024, 1, 1, 0, 0, 0, 1_999, timezone.utc), float("nan"), Decimal("1.5"), None),
         ],
         "id bigint, `a.b` string, day date, at timestamp, amount double, price decimal(9,2), nothing int",

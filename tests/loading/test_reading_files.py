@@ -199,6 +199,11 @@ def test_csv_reads_the_same_wherever_its_blocks_end(monkeypatch, characters):
     assert [read("a.csv", text, separator=",", skip_rows=2) for text in files] == whole
 
 
+def test_a_later_part_is_refused_if_the_head_ends_before_the_first_row():
+    with pytest.raises(Unreadable, match="in parts"):
+        list(read_blocks("a.csv", [b"1,2\n3,4\n"], TableSettings(skip_rows=2), b"a\nb\nid,si"))
+
+
 def test_a_long_array_is_read_piece_by_piece(monkeypatch):
     monkeypatch.setattr(json_records, "BLOCK_CHARACTERS", 10)
     rng = random.Random(0)

@@ -19,13 +19,17 @@ Record = TypeVar("Record")
 
 @dataclass(frozen=True)
 class Block:
-    """`text` is a JSON array of `rows` objects, of which `shape` describes the well-formed ones."""
+    """`text` is a JSON array of `rows` objects, of which `shape` describes the well-formed ones.
+
+    It `stands_alone` if, given that it starts on a record, nothing in it depends on its place in the file.
+    """
 
     text: str
     rows: int
     malformed: int
     shape: Shape
     assumptions: tuple[str, ...] = ()
+    stands_alone: bool = True
 
 
 def malformed(text: str, reason: str) -> dict[str, Any]:

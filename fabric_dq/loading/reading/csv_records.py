@@ -1,8 +1,10 @@
 """CSV, by each file's own header. Every value stays text, and a row that does not match the header is kept whole."""
 
 import csv
+import io
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 from json.encoder import encode_basestring_ascii
 from typing import TextIO
@@ -22,12 +24,14 @@ _AMOUNT = re.compile(r"\W*\d[\d\W]*")
 _Row = tuple[list[str] | str, str]
 
 
-def csv_blocks(stream: TextIO, head: str, settings: TableSettings) -> Iterator[Block]:
+def csv_blocks(stream: TextIO, head: str, settings: TableSettings, is_later_part: bool) -> Iterator[Block]:
     csv.field_size_limit(MOST_VALUE_CHARACTERS)
     layout = sniff(head, settings)
-    batches = filter(None, _batches(stream, layout))
+    batches = filter(None, _batches(io.StringIO(head, newline="") if is_later_part else stream, layout))
     first = next(batches, [])
     header = list(settings.header) or (first.pop(0)[0] if first else [])
+    if is_later_part and not first:
+        raise Unreadable("Its header is too far in for it to be read in parts.")
     if isinstance(header, str):
         raise Unreadable(f"Its header cannot be read. {header}")
     if len(header) > MOST_COLUMNS:
@@ -41,7 +45,8 @@ def csv_blocks(stream: TextIO, head: str, settings: TableSettings) -> Iterator[B
         return Shape("struct", fields={key: Shape("string", _settled(shown[key], layout)) for key in shown})
 
     empty = True
-    batches = filter(None, chain([first], batches))
+    rest = _batches(stream, replace(layout, skip_rows=0)) if is_later_part else chain([first], batches)
+    batches = filter(None, rest)
     for batch in batches if settings.keep_totals else _without_totals(batches):
         empty = False
         rows = [row if len(row) == len(keys) else _fitted(row, len(keys)) for row, _ in batch]
@@ -60,7 +65,10 @@ def csv_blocks(stream: TextIO, head: str, settings: TableSettings) -> Iterator[B
                     for row, (_, text) in zip(rows, batch, strict=True)
                 ]
             )
-        yield Block(f"[{','.join(records)}]", len(batch), len(batch) - len(good), shape(), (TITLE,) * layout.has_title)
+        # An open quote may close in the next part of the file, and totals are only ever its last row.
+        stands_alone = len(good) == len(batch) or not any(isinstance(row, str) for row, _ in batch)
+        counts = len(batch), len(batch) - len(good)
+        yield Block(f"[{','.join(records)}]", *counts, shape(), (TITLE,) * layout.has_title, stands_alone)
     if empty and keys:
         yield Block("[]", 0, 0, shape())
 

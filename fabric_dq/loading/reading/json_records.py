@@ -28,7 +28,7 @@ _Parsed = tuple[Any, str]
 def json_blocks(stream: TextIO, head: str, settings: TableSettings) -> Iterator[Block]:
     """`head` is the start of what `stream` holds."""
     parser = _Parser()
-    records = _by_line(stream, parser) if _is_lines(head) else _Documents(stream, parser).records()
+    records = _by_line(stream, parser) if is_lines(head) else _Documents(stream, parser).records()
     try:
         for batch in batches(records):
             yield _block(batch, settings)
@@ -36,7 +36,7 @@ def json_blocks(stream: TextIO, head: str, settings: TableSettings) -> Iterator[
         raise Unreadable(f"It nests more than {MOST_DEPTH} levels deep.") from None
 
 
-def _is_lines(head: str) -> bool:
+def is_lines(head: str) -> bool:
     """Whether records end with their lines, so that a broken one need not cost the rest of the file."""
     first, *rest = head.strip().split("\n", 20)[:20]
     if first.startswith("[") or first.strip() == "{":
@@ -55,7 +55,7 @@ def _block(batch: list[_Parsed], settings: TableSettings) -> Block:
         batch = [_as_row(value, text, by_id) for value, text in batch]
         objects = [value for value, _ in batch if REASON_KEY not in value]
     text = f"[{','.join([text for _, text in batch])}]"
-    return Block(text, len(batch), broken, observe(objects, settings.null_values))
+    return Block(text, len(batch), broken, observe(objects, settings.null_values), stands_alone=not broken)
 
 
 def _as_row(value: Any, text: str, by_id: bool) -> _Parsed:

@@ -1,15 +1,17 @@
-"""JSON and CSV files as a delivery. The executors read each file once, and keep its records until they are written."""
+"""JSON and CSV files as a delivery. The executors read the files, and keep their records until they are written."""
 
 import json
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from functools import cache, partial
+from functools import cache
+from itertools import accumulate, chain
 from typing import Any
 
 from fabric_dq.engines.spark_dialect import quote
-from fabric_dq.lakehouse.spark_calls import exact_paths
 from fabric_dq.loading import shapes
-from fabric_dq.loading.discovery import SourceFile, format_of
+from fabric_dq.loading.discovery import SourceFile
+from fabric_dq.loading.flattening import with_column
 from fabric_dq.loading.names import (
     MALFORMED_REASON,
     MALFORMED_TEXT,
@@ -21,79 +23,76 @@ from fabric_dq.loading.names import (
 from fabric_dq.loading.raw_types import keeps_its_keys, literal, raw_fields, raw_type
 from fabric_dq.loading.reading.blocks import REASON_KEY, TEXT_KEY
 from fabric_dq.loading.reading.delivery import Delivery, Survey
-from fabric_dq.loading.reading.text_files import STAGED, stage_pieces, stage_whole
-from fabric_dq.loading.session import file_reader, isolating, with_settings
+from fabric_dq.loading.reading.staging import STAGED
+from fabric_dq.loading.reading.text_tasks import part_starts, staged_rows
+from fabric_dq.loading.session import isolating, with_settings
 from fabric_dq.loading.shapes import Shape
 from fabric_dq.loading.tables import from_files
 from fabric_dq.manifest.loading import TableSettings
 
-WHOLE_FILE_BYTES = 32_000_000
-BYTES_WORTH_A_TASK = 8_000_000
 # Each staged row is a whole block of records.
 _SMALL_BATCHES = {"spark.sql.inMemoryColumnarStorage.batchSize": "2"}
-# A quoted field or a JSON document may span any line, so one task reads a file from start to end.
-_NO_SPLITTING = dict.fromkeys(("spark.sql.files.maxPartitionBytes", "spark.sql.files.openCostInBytes"), str(2**42))
+# What staging found in each part of a file, by the part's start.
+_Parts = dict[Any, dict[str, Any]]
 
 
 def read_text(session: Any, files: Sequence[SourceFile], settings: TableSettings, held: ExitStack) -> list[Delivery]:
     """`held` releases the staged records."""
-    has_large = any(file.size > WHOLE_FILE_BYTES for file in files)
-    with with_settings(session, _SMALL_BATCHES | (_NO_SPLITTING if has_large else {})):
-        deliveries, failed = isolating(files, lambda group: _delivery(session, group, settings, held))
-    return [*deliveries, Delivery(problems=failed)]
+    with with_settings(session, _SMALL_BATCHES):
+        found, failed = isolating(files, lambda group: _deliveries(session, group, settings, held, may_split=True))
+    return [*chain.from_iterable(found), Delivery(problems=failed)]
 
 
-def _delivery(session: Any, files: Sequence[SourceFile], settings: TableSettings, held: ExitStack) -> Delivery:
+def _deliveries(
+    session: Any, files: Sequence[SourceFile], settings: TableSettings, held: ExitStack, *, may_split: bool
+) -> list[Delivery]:
+    """A file whose parts do not add up to what one reading from start to end would give is read again that way."""
     from pyspark import StorageLevel
 
-    by_name = {file.name: file for file in files}
-    staged = session.createDataFrame(_staging(session, files, settings), STAGED, verifySchema=False)
-    held.callback(staged.persist(StorageLevel.DISK_ONLY).unpersist)
-    found = staged.where("survey IS NOT NULL").select(SOURCE_FILE, "survey").collect()
-    if sorted(name for name, _ in found) != sorted(by_name):
+    rows = staged_rows(session, files, settings, may_split=may_split)
+    staged = session.createDataFrame(rows, STAGED, verifySchema=False).persist(StorageLevel.DISK_ONLY)
+    held.callback(staged.unpersist)
+    found: dict[str, _Parts] = defaultdict(dict)
+    for name, part, survey in staged.where("survey IS NOT NULL").select(SOURCE_FILE, "part", "survey").collect():
+        found[name][part] = json.loads(survey)
+    if found.keys() != {file.name for file in files}:
         raise FileNotFoundError
+    doubtful = [file for file in files if not _add_up(file, found[file.name])]
     shape_of = cache(lambda text: shapes.from_plain(json.loads(text)))
-    surveys, problems = [], {}
-    for name, text in found:
-        survey = json.loads(text)
-        if "problem" in survey:
-            problems[by_name[name]] = survey["problem"]
-        else:
-            counts = survey["rows"], survey["malformed"]
-            surveys.append(Survey(by_name[name], shape_of(survey["shape"]), *counts, survey["assumptions"]))
-    return Delivery(surveys, problems, [partial(_rows, staged, set(by_name))])
+    surveys, problems, rows_before = [], {}, dict[str, int]()
+    for file in (file for file in files if file not in doubtful):
+        starts, parts = zip(*sorted(found[file.name].items()), strict=True)
+        if "problem" in parts[0]:
+            problems[file] = parts[0]["problem"]
+            continue
+        shape = shapes.merged(shape_of(part["shape"]) for part in parts)
+        sizes, malformed = [part["rows"] for part in parts], sum(part["malformed"] for part in parts)
+        surveys.append(Survey(file, shape, sum(sizes), malformed, parts[0]["assumptions"]))
+        rows_before |= {
+            f"{start} {file.name}": rows for start, rows in zip(starts[1:], accumulate(sizes), strict=False)
+        }
+    sound = {survey.file.name for survey in surveys}
+    numbered = _numbered(staged, rows_before)
+    own = Delivery(surveys, problems, [lambda shape, wanted: _rows(numbered, found.keys() - (sound & wanted), shape)])
+    return [own, *(_deliveries(session, doubtful, settings, held, may_split=False) if doubtful else ())]
 
 
-def _staging(session: Any, files: Sequence[SourceFile], settings: TableSettings) -> Any:
-    """An RDD of STAGED rows."""
-    large = [file for file in files if file.size > WHOLE_FILE_BYTES and format_of(file.name, settings) != "zip"]
-    parts = [_in_pieces(session, file, settings) for file in large]
-    if small := sorted(set(files) - set(large), key=lambda file: file.name):
-        whole = file_reader(session).format("binaryFile").load(exact_paths([file.path for file in small]))
-        tasks = 1 + sum(file.size for file in small) // BYTES_WORTH_A_TASK + len(small) // 200
-        contents = whole.select("path", "content").coalesce(tasks).rdd
-        parts.append(contents.mapPartitions(partial(stage_whole, files=small, settings=settings)))
-    return session.sparkContext.union(parts) if len(parts) > 1 else parts[0]
+def _add_up(file: SourceFile, parts: _Parts) -> bool:
+    """Each part that stands alone ends on a record, so the next one starts on one."""
+    return None in parts or (sorted(parts) == part_starts(file) and all(one["stands_alone"] for one in parts.values()))
 
 
-def _in_pieces(session: Any, file: SourceFile, settings: TableSettings) -> Any:
-    from pyspark import RDD
-    from pyspark.serializers import NoOpSerializer
-
-    # A JSON array may be one line. Spark cuts at the mark without decoding, and putting it back restores the bytes.
-    mark = "{" if format_of(file.name, settings) == "json" else "\n"
-    pieces = file_reader(session).option("lineSep", mark).text(exact_paths([file.path]))
-    # As plain bytes. Making a Row of each piece would take longer than parsing it.
-    as_bytes = getattr(pieces.selectExpr("CAST(value AS binary)")._jdf, "as")
-    in_java = as_bytes(session._jvm.org.apache.spark.sql.Encoders.BINARY()).toJavaRDD()
-    sent: Any = RDD(in_java, session.sparkContext, NoOpSerializer())
-    return sent.mapPartitions(partial(stage_pieces, mark=mark.encode(), file=file, settings=settings))
+def _numbered(staged: Any, rows_before: Mapping[str, int]) -> Any:
+    if not rows_before:
+        return staged
+    pairs = ", ".join(f"{literal(part)}, {rows}L" for part, rows in rows_before.items())
+    return with_column(staged, "first_row", f"first_row + nvl(map({pairs})[concat(part, ' ', {SOURCE_FILE})], 0)")
 
 
-def _rows(staged: Any, staged_files: set[str], shape: Shape, wanted: set[str]) -> Any:
+def _rows(staged: Any, left_out: set[str], shape: Shape) -> Any:
     fields = filter(None, [raw_fields(shape, as_delivered=True), f"`{TEXT_KEY}` string", f"`{REASON_KEY}` string"])
     parsed = f"from_json(records, {literal('array<struct<' + ','.join(fields) + '>>')}, map('mode', 'FAILFAST'))"
-    blocks = staged.where(f"records IS NOT NULL AND NOT {from_files(staged_files - wanted)}")
+    blocks = staged.where(f"records IS NOT NULL AND NOT {from_files(left_out)}")
     # An inner explode would have Spark parse each block once more, to see whether it is empty.
     records = blocks.selectExpr(SOURCE_FILE, "modified", "first_row", f"posexplode_outer({parsed})").where("pos >= 0")
     names = raw_names(shape.fields)

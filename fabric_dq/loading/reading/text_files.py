@@ -1,67 +1,36 @@
-"""The bytes of JSON and CSV files to blocks of records, with a survey of each file. Runs on the executors."""
+"""The bytes of JSON and CSV files to blocks of records. Runs on the executors."""
 
 import codecs
 import gzip
 import io
 import json
-import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
-from fabric_dq.loading import shapes
-from fabric_dq.loading.discovery import SourceFile, format_of, is_marker
+from fabric_dq.loading.discovery import format_of, is_marker
 from fabric_dq.loading.limits import Unreadable
-from fabric_dq.loading.names import SOURCE_FILE
 from fabric_dq.loading.reading.blocks import Block
 from fabric_dq.loading.reading.csv_records import csv_blocks
-from fabric_dq.loading.reading.json_records import json_blocks
+from fabric_dq.loading.reading.json_records import is_lines, json_blocks
 from fabric_dq.manifest.loading import TableSettings
 
-STAGED = f"{SOURCE_FILE} string, modified bigint, first_row bigint, records string, survey string"
 HEAD_BYTES = 1 << 20
 USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 WINDOWS = "Text that is not UTF-8 was read as Windows-1252. If that is wrong, set encoding."
-_Staged = tuple[str, int, int, str | None, str | None]
+_GZIP = b"\x1f\x8b"
 
 
-def stage_whole(contents: Iterable[Any], files: Sequence[SourceFile], settings: TableSettings) -> Iterator[_Staged]:
-    """From a (path, bytes) pair for each of some files."""
-    by_path = {_plain_path(file.path): file for file in files}
-    for path, content in contents:
-        yield from _staged(by_path[_plain_path(path)], [content], settings)
-
-
-def stage_pieces(pieces: Iterable[bytes], mark: bytes, file: SourceFile, settings: TableSettings) -> Iterator[_Staged]:
-    """From one file that was cut at each `mark`."""
-    return _staged(file, _joined(iter(pieces), mark), settings)
-
-
-def _staged(file: SourceFile, content: Iterable[bytes], settings: TableSettings) -> Iterator[_Staged]:
-    """Rows of STAGED: the file's records, and then its survey."""
-    rows = broken = 0
-    shape = shapes.EMPTY
-    assumptions: set[str] = set()
-    try:
-        for block in read_blocks(file.name, content, settings):
-            yield file.name, file.modified_ms, rows + 1, block.text, None
-            rows, broken, shape = rows + block.rows, broken + block.malformed, shapes.merge(shape, block.shape)
-            assumptions.update(block.assumptions)
-        shape_text = json.dumps(shapes.to_plain(shape))
-        survey = {"rows": rows, "malformed": broken, "shape": shape_text, "assumptions": sorted(assumptions)}
-    except Unreadable as error:
-        survey = {"problem": str(error)}
-    yield file.name, file.modified_ms, 0, None, json.dumps(survey)
-
-
-def read_blocks(name: str, pieces: Iterable[bytes], settings: TableSettings) -> Iterator[Block]:
-    """Raises only Unreadable."""
+def read_blocks(
+    name: str, pieces: Iterable[bytes], settings: TableSettings, head: bytes | None = None
+) -> Iterator[Block]:
+    """Raises only Unreadable. Where `pieces` are a later part of a file, `head` is how that begins."""
     try:
         for inner_name, binary in _unpacked(name, _Stream(pieces)):
-            yield from _blocks(inner_name, binary, settings)
+            yield from _blocks(inner_name, binary, settings, head)
     except UnicodeError as error:
         expected = getattr(error, "encoding", "UTF-16").replace("charmap", settings.encoding or "cp1252")
         raise Unreadable(f"It is not {expected} text throughout. Set encoding to the one it was saved in.") from None
@@ -69,14 +38,15 @@ def read_blocks(name: str, pieces: Iterable[bytes], settings: TableSettings) -> 
         raise Unreadable("It cannot be decompressed: it is damaged or incomplete.") from None
 
 
-def _plain_path(path: str) -> str:
-    return re.sub(r"^\w+:(//[^/]*)?", "", path)
-
-
-def _joined(pieces: Iterator[bytes], mark: bytes) -> Iterator[bytes]:
-    yield from islice(pieces, 1)
-    while more := list(islice(pieces, 1000)):
-        yield mark.join([b"", *more])
+def is_read_by_line(name: str, head: bytes, settings: TableSettings) -> bool:
+    """Whether a file's records end with the byte that ends a line, unless that is between quotes."""
+    kind = format_of(name, settings)
+    try:
+        encoding, start = _decoded(kind, head, settings)
+    except (Unreadable, UnicodeError):
+        return False
+    has_plain_lines = b"\n" in head and not head.startswith(_GZIP) and b"\n".decode(encoding, "replace") == "\n"
+    return has_plain_lines and (kind == "csv" or is_lines(start))
 
 
 def _unpacked(name: str, stream: "_Stream") -> Iterator[tuple[str, Any]]:
@@ -89,24 +59,33 @@ def _unpacked(name: str, stream: "_Stream") -> Iterator[tuple[str, Any]]:
             if not member.is_dir() and not any(map(is_marker, member.filename.split("/"))):
                 yield member.filename, archive.open(member)
     else:
-        yield name, gzip.GzipFile(fileobj=binary) if binary.peek(2)[:2] == b"\x1f\x8b" else binary
+        yield name, gzip.GzipFile(fileobj=binary) if binary.peek(2)[:2] == _GZIP else binary
 
 
-def _blocks(name: str, binary: Any, settings: TableSettings) -> Iterator[Block]:
+def _blocks(name: str, binary: Any, settings: TableSettings, earlier_head: bytes | None) -> Iterator[Block]:
     kind = format_of(name, settings)
     if kind not in ("csv", "json"):
         raise Unreadable(f"It holds {name}, which is neither CSV nor JSON.")
     head = binary.read(HEAD_BYTES)
-    encoding = settings.encoding or (json.detect_encoding(head) if kind == "json" else _csv_encoding(head))
+    encoding, start = _decoded(kind, earlier_head or head, settings)
     guessed = (WINDOWS,) * (encoding == "cp1252" and not settings.encoding)
+    whole = _Stream(chain([head], iter(lambda: binary.read(HEAD_BYTES), b"")))
+    text = io.TextIOWrapper(io.BufferedReader(whole), encoding, newline="")
+    blocks = (
+        json_blocks(text, start, settings) if kind == "json" else csv_blocks(text, start, settings, bool(earlier_head))
+    )
+    for block in blocks:
+        yield replace(block, assumptions=block.assumptions + guessed)
+
+
+def _decoded(kind: str | None, head: bytes, settings: TableSettings) -> tuple[str, str]:
+    """A file's encoding, and its head as text."""
+    encoding = settings.encoding or (json.detect_encoding(head) if kind == "json" else _csv_encoding(head))
     encoding = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
     start = codecs.getincrementaldecoder(encoding)().decode(head)
     if "\x00" in start[:16]:
         raise Unreadable("It is not plain text. If it is UTF-16 with no byte-order mark, set encoding to utf-16-le.")
-    whole = _Stream(chain([head], iter(lambda: binary.read(HEAD_BYTES), b"")))
-    text = io.TextIOWrapper(io.BufferedReader(whole), encoding, newline="")
-    for block in (json_blocks if kind == "json" else csv_blocks)(text, start, settings):
-        yield replace(block, assumptions=block.assumptions + guessed)
+    return encoding, start
 
 
 def _csv_encoding(head: bytes) -> str:

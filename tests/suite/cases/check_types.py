@@ -201,6 +201,14 @@ CASES = [
         earlier=tuple(Earlier(YESTERDAY - timedelta(days=days), 99 + days % 3) for days in range(30, -1, -1)),
     ),
     Case(
+        "more rare failures than share one scan",
+        {"rare": table("id int", *range(260))},
+        "checks for rare:\n"
+        + "".join(
+            f"  - invalid_count(id) = 0:  # => fail 1, ids {id}\n      invalid values: [{id}]\n" for id in range(260)
+        ),
+    ),
+    Case(
         "for each",
         {"daily_a": table("n int", 1), "daily_b": table("n int"), "daily_old": table("n int", 1, 2)},
         """
