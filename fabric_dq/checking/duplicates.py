@@ -48,7 +48,7 @@ class Duplicates(Measure):
     def extend(self, reader: Reader, earlier: State, added: Table) -> State:
         """Only the new rows' keys are grouped. Those that were repeated before are already counted."""
         dialect, new = reader.dialect, self.scope.on(added)
-        is_new_key = self._like_those_of(new, reader)
+        is_new_key = sql.TRUE if self.scope.table.is_small else self._like_those_of(new, reader)
         if is_new_key == sql.FALSE:
             return earlier
         same_key = " AND ".join(f"whole.k{place} = fresh.k{place}" for place in range(len(self.columns)))

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
+from itertools import chain
 from typing import TypeVar
 
 from fabric_dq.checking.engine import EngineUnavailable, Interrupted
@@ -30,11 +31,10 @@ class Measuring:
 
     def take(self, measures: Iterable[Measure], step: str = "Checking") -> None:
         wanted = [measure for measure in dict.fromkeys(measures) if measure not in self.taken]
-        for measure in wanted:
-            if self._memory and (recalled := self._memory.recall(measure)):
-                self.recalled[measure] = recalled
-                if not recalled.added:
-                    self.taken[measure] = recalled.state
+        for measure, recalled in self._recall(wanted):
+            self.recalled[measure] = recalled
+            if not recalled.added:
+                self.taken[measure] = recalled.state
         self._take_all([measure for measure in wanted if measure not in self.taken], step)
         for measure in wanted:
             if self._memory and isinstance(state := self.taken[measure], tuple):
@@ -53,9 +53,28 @@ class Measuring:
             self._progress(step, done, len(tasks))
             yield result
 
+    def _recall(self, measures: list[Measure]) -> Iterator[tuple[Measure, Recalled]]:
+        """Tables side by side, since following a log takes several requests."""
+        if not (memory := self._memory):
+            return
+        by_table: dict[Table | None, list[Measure]] = defaultdict(list)
+        for measure in measures:
+            by_table[measure.scope.table if measure.scope else None].append(measure)
+
+        def recall(group: list[Measure]) -> list[tuple[Measure, Recalled]]:
+            return [(measure, recalled) for measure in group if (recalled := memory.recall(measure))]
+
+        tasks = [partial(recall, group) for group in by_table.values()]
+        yield from chain.from_iterable(_results(tasks, self.reader.engine.parallel_queries))
+
     def _take_all(self, measures: list[Measure], step: str) -> None:
         dialect = self.reader.dialect
-        screens = {m: screen for m in measures if m not in self.recalled and (screen := m.screen(dialect))}
+        screens = {
+            measure: screen
+            for measure in measures
+            if (screen := measure.screen(dialect))
+            and (measure not in self.recalled or self.recalled[measure].state == screen.clean)
+        }
         for taken in self.in_parallel(self._tasks([screens[m].count if m in screens else m for m in measures]), step):
             self.taken |= taken
         self.taken |= {measure: screen.clean for measure, screen in screens.items() if self.taken[screen.count] == (0,)}

@@ -77,10 +77,11 @@ class Memory:
         if table.version == version:
             return ()
         if (table, version) not in self._appended:
-            self._appended[table, version] = None
+            added = None
             # A log that cannot be followed costs a full scan, not the result.
             with suppress(FabricDqError):
-                self._appended[table, version] = self._reader.engine.appended(table, version)
+                added = self._reader.engine.appended(table, version)
+            self._appended.setdefault((table, version), added)
         return self._appended[table, version]
 
 

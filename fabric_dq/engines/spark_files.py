@@ -52,6 +52,11 @@ def plain_table(session: Any, path: str) -> PlainTable | None:
     return PlainTable(frame, version_at(path, snapshot.log.version()), None if None in sizes else sum(sizes))
 
 
+def row_count(session: Any, path: str) -> int:
+    plain = plain_table(session, path)
+    return plain.rows if plain and plain.rows is not None else session.read.format("delta").load(path).count()
+
+
 def read_files(session: Any, files: list[AddedFile], schema: Any, most_scans: int = MOST_APPENDED_SCANS) -> Any | None:
     """With their partition values. None if there are too many, or if their meaning depends on the writer."""
     from pyspark.sql.functions import lit

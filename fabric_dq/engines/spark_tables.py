@@ -79,7 +79,9 @@ class SparkTables:
             if properties.get("delta.columnMapping.mode", "none") != "none":
                 return None
         added = read_files(self._session, files, viewed.frame.schema)
-        return None if added is None else (replace(table, relation=self._view(_Viewed(added))),)
+        if added is None:
+            return None
+        return (replace(table, relation=self._view(_Viewed(added.coalesce(1) if table.is_small else added))),)
 
     def forget(self) -> None:
         views, self._views, self._described, self._paths = self._views, {}, {}, None

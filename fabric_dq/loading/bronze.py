@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from fabric_dq.engines.spark_dialect import quote
+from fabric_dq.engines.spark_files import row_count
 from fabric_dq.loading import guards, raw, sorting, tables
 from fabric_dq.loading.flattening import RECORD, Flat, child_rows, commented, flatten
 from fabric_dq.loading.job import TableJob
@@ -246,7 +247,7 @@ def _counts(begun: Begun, tallies: Mapping[str, Tally], scope: set[str]) -> dict
 
 def _bronze_rows(begun: Begun, tallies: Mapping[str, Tally], whole: bool) -> int:
     if begun.again and not whole:
-        return begun.session.read.format("delta").load(begun.job.path(begun.job.bronze())).count()
+        return row_count(begun.session, begun.job.path(begun.job.bronze()))
     return (0 if whole else begun.state.bronze_rows) + sum(tally.kept - tally.displaced for tally in tallies.values())
 
 

@@ -77,10 +77,11 @@ def _engine(job: Job, this: Run) -> Engine:
     name = settings.get("engine", "spark" if "sources" in settings else None)
     if name != "sql_endpoint":
         return engine_for(lakehouse, name)
+    from fabric_dq.engines.spark_files import row_count
     from fabric_dq.engines.sql_endpoint import SqlEndpoint
 
     written = (table for load in (this.load.tables if this.load else ()) for table in load.written)
-    rows = {table: spark_session().read.format("delta").load(lakehouse.table_path(table)).count() for table in written}
+    rows = {table: row_count(spark_session(), lakehouse.table_path(table)) for table in written}
     return SqlEndpoint(lakehouse=lakehouse, expect=rows, **settings.get("sql_endpoint", {}))
 
 

@@ -99,10 +99,19 @@ def test_incremental_on_spark_equals_full(spark, tmp_path):
         assert reads(incremental)["facts"] == way
 
 
-@pytest.mark.parametrize("on_spark", [False, pytest.param(True, marks=pytest.mark.spark)])
-def test_appended_keys_are_found_among_earlier_ones_and_stay_out_of_the_queries_shown(on_spark, request, tmp_path):
+@pytest.mark.parametrize(
+    "route", ["delta", *(pytest.param(size, marks=pytest.mark.spark) for size in ("tiny", "large"))]
+)
+def test_appended_keys_are_found_among_earlier_ones_and_stay_out_of_queries_shown(
+    route, request, tmp_path, monkeypatch
+):
     lakehouse, states = Lakehouse(tmp_path), {}
-    engine = SparkEngine(request.getfixturevalue("spark"), lakehouse=lakehouse) if on_spark else DeltaEngine(lakehouse)
+    engine = DeltaEngine(lakehouse)
+    if route != "delta":
+        engine = SparkEngine(request.getfixturevalue("spark"), lakehouse=lakehouse)
+    if route == "large":
+        monkeypatch.setattr("fabric_dq.checking.tables.SMALL_TABLE", 0)
+        monkeypatch.setattr("fabric_dq.checking.duplicates.MOST_SCREENED_ROWS", 0)
     keys = ("id", "code", "id, code")
     suite = suite_of("checks for t:\n" + "".join(f"  - duplicate_count({key}) = 0\n" for key in keys))
     appends = [
