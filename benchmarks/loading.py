@@ -98,18 +98,18 @@ def write_large_csv(folder: Path, share: float) -> int:
 
 
 def scale(scratch: Path, share: float) -> None:
-    for title, write in (("small files", write_small_files), ("one CSV", write_large_csv)):
+    for write, peer in ((write_small_files, "loop_with_bronze"), (write_large_csv, "csv_loop_with_bronze")):
         for part in (share / 4, share):
             place = scratch / f"{write.__name__}_{part}"
             (folder := place / "landing" / "events").mkdir(parents=True)
             rows = write(folder, part)
-            seconds = timed("ours", folder.parent, place / "lakehouse")
-            if answers(place / "lakehouse", "bronze_") != {"bronze_events": (rows, rows * (rows - 1) // 2)}:
-                raise SystemExit(f"Bronze does not hold the rows of {title}.")
+            ours, theirs = (timed(side, folder.parent, place / side) for side in ("ours", peer))
+            if answers(place / "ours", "bronze_") != {"bronze_events": (rows, rows * (rows - 1) // 2)}:
+                raise SystemExit(f"Bronze does not hold the rows of {place.name}.")
+            confirm(place, peer, "bronze_")
             sizes = [file.stat().st_size for file in folder.iterdir()]
-            print(
-                f"{title}: {len(sizes):,} files, {sum(sizes) / 1e6:,.0f} MB, {rows:,} rows: {seconds:.1f} s", flush=True
-            )
+            work = f"{len(sizes):,} files, {sum(sizes) / 1e6:,.0f} MB, {rows:,} rows"
+            report(work, ours, "the loop writing both tables", theirs, 1.5)
 
 
 def main() -> None:

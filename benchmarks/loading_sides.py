@@ -39,6 +39,12 @@ def loop_with_bronze(spark: Any, landing: Path, tables: Path) -> None:
         _overwrite(events.selectExpr(*_flattened(events.schema)), tables / f"bronze_{folder.name}")
 
 
+def csv_loop_with_bronze(spark: Any, landing: Path, tables: Path) -> None:
+    for folder in sorted(landing.iterdir()):
+        _overwrite(spark.read.csv(str(folder), header=True), tables / f"raw_{folder.name}")
+        _overwrite(spark.read.csv(str(folder), header=True, inferSchema=True), tables / f"bronze_{folder.name}")
+
+
 def streaming(spark: Any, landing: Path, tables: Path) -> None:
     for folder in sorted(landing.iterdir()):
         writing = (
@@ -63,7 +69,7 @@ def _flattened(struct: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
 
 
 SIDES: dict[str, Callable[[Any, Path, Path], None]] = {
-    side.__name__: side for side in (ours, loop, loop_with_bronze, streaming)
+    side.__name__: side for side in (ours, loop, loop_with_bronze, csv_loop_with_bronze, streaming)
 }
 
 if __name__ == "__main__":

@@ -32,17 +32,17 @@ KEYS = {
     "skewed keys": "CASE WHEN i % 10 = 0 THEN i ELSE 7 END",
     "every key twice": "i // 2",
 }
-WIDE_COLUMNS = 1000
 
 
 def shapes(rows):
     """No code is a uuid and few ids are known, so nearly every row fails."""
     for name, key in KEYS.items():
         yield name, f"SELECT {key} AS id, md5(({key})::VARCHAR) AS code FROM range({rows}) r(i)", KEY_CHECKS
-    columns = range(WIDE_COLUMNS)
-    selected = ", ".join(f"NULLIF((i + {column}) % 9973, 0) AS c{column}" for column in columns)
-    checks = "".join(f"  - missing_count(c{column}) = 0\n  - avg(c{column}) > 0\n" for column in columns)
-    yield "1,000 columns, 2,000 checks", f"SELECT {selected} FROM range({rows // 200}) r(i)", f"checks for t:\n{checks}"
+    for width, length in ((80, rows), (1000, rows // 200)):
+        selected = ", ".join(f"NULLIF((i + {column}) % 9973, 0) AS c{column}" for column in range(width))
+        checks = "".join(f"  - missing_count(c{column}) = 0\n  - avg(c{column}) > 0\n" for column in range(width))
+        name = f"{width:,} columns, {2 * width:,} checks"
+        yield name, f"SELECT {selected} FROM range({length}) r(i)", f"checks for t:\n{checks}"
 
 
 def lakehouse_with(folder, query, checks):
