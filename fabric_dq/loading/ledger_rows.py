@@ -37,7 +37,8 @@ def _by_deltalake(snapshot: Snapshot, columns: Sequence[str]) -> Iterator[Sequen
     from pyarrow.parquet import ParquetFile
 
     def values(column: Any) -> list[Any]:
-        return (column.view(pa.int64()) if pa.types.is_timestamp(column.type) else column).to_pylist()
+        is_time = pa.types.is_timestamp(column.type)
+        return (column.cast(pa.timestamp("us")).view(pa.int64()) if is_time else column).to_pylist()
 
     with reading(snapshot.path):
         store = DeltaStorageHandler(snapshot.path, deltalake_options(snapshot.path))

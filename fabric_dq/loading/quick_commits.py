@@ -6,6 +6,7 @@ transaction version keeps that from being a second one.
 
 import json
 import logging
+import time
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -119,7 +120,8 @@ def _committed(table: Any, commit: Commit, new: list[Field], files: list[Any]) -
     from deltalake.exceptions import CommitFailedError
 
     schema = Schema.from_json(json.dumps({"type": "struct", "fields": new}))
-    once = CommitProperties({"userMetadata": commit.note}, 0, [Transaction(commit.series, commit.number)])
+    batch = Transaction(commit.series, commit.number, time.time_ns() // 10**6)
+    once = CommitProperties({"userMetadata": commit.note}, 0, [batch])
     try:
         if table is None:
             transaction.create_table_with_add_actions(
