@@ -82,7 +82,7 @@ class Dialect:
     bit_buckets: tuple[str, str] | None = None
     # From a hash, what follows FROM and about how many rows that has, to a query for each hash that repeats.
     repeated_hashes: Callable[[str, str, int | None], str] | None = None
-    # An aggregate that counts distinct hashes in memory, without making the others beside it slower.
+    # An aggregate that counts distinct hashes in memory, where a small table gains by sparing a query.
     distinct_hashes: str | None = None
 
     # The engine's name for a single-precision float, in lower case.

@@ -17,7 +17,7 @@ RESCUED = "_rescued"
 
 LONGEST_NAME = 120
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])(?![A-Z]s\b)")
-_REFUSED_BY_DELTA = re.compile(r"[ ,;{}()=`\x00-\x1f]")
+REFUSED_BY_DELTA = re.compile(r"[ ,;{}()=`\x00-\x1f]")
 
 
 def snake_case(name: str) -> str:
@@ -39,7 +39,7 @@ def column_name(path: Iterable[str]) -> str:
 def raw_names(keys: Iterable[str]) -> dict[str, str]:
     """Keys as delivered, but for characters that Delta refuses and names that differ only by case."""
     taken = set(OWN_RAW_COLUMNS)
-    return {key: claim(_REFUSED_BY_DELTA.sub("_", key) or "column", taken) for key in keys}
+    return {key: claim(REFUSED_BY_DELTA.sub("_", key) or "column", taken) for key in keys}
 
 
 def claim(name: str, taken: set[str]) -> str:

@@ -17,6 +17,7 @@ from fabric_dq.engines.delta_types import Field
 from fabric_dq.errors import FabricDqError
 from fabric_dq.lakehouse import storage
 from fabric_dq.loading.file_statistics import file_statistics, indexed_columns
+from fabric_dq.loading.names import REFUSED_BY_DELTA
 from fabric_dq.loading.session import has_own_table_defaults
 
 FOLDER_PREFIX = "batch-"
@@ -45,9 +46,8 @@ class QuickCommits:
         self._is_usable = has_recent_deltalake()
 
     def create(self, rows: Any, commit: Commit) -> bool:
-        return (
-            self._is_usable and not has_own_table_defaults(rows.sparkSession) and self._try(rows, commit, exists=False)
-        )
+        may_try = self._is_usable and not has_own_table_defaults(rows.sparkSession)
+        return may_try and self._try(rows, commit, exists=False)
 
     def append(self, rows: Any, commit: Commit) -> bool:
         return self._is_usable and self._try(rows, commit, exists=True)
@@ -78,7 +78,10 @@ def _write(rows: Any, commit: Commit, exists: bool) -> bool:
     with reading(commit.path):
         properties = table.metadata().configuration if table else commit.properties
         files = _files_in(commit.path, folder, indexed_columns([*stored, *new], properties))
-        return _committed(table, commit, new, files)
+        is_committed = _committed(table, commit, new, files)
+    # As Spark's writer does, or a table that the user has cached would keep its old rows.
+    rows.sparkSession.catalog.refreshByPath(commit.path)
+    return is_committed
 
 
 def _is_plain(table: Any) -> bool:
@@ -94,6 +97,7 @@ def _fit(fields: list[Field], stored: list[Field]) -> bool:
         column["nullable"]
         and column["metadata"].keys() <= {"comment"}
         and column["type"] != "variant"
+        and not REFUSED_BY_DELTA.search(column["name"])
         and by_name[column["name"].lower()] == (column["name"], column["type"])
         for column in (*fields, *stored)
     )
@@ -105,12 +109,14 @@ def _files_in(path: str, folder: str, columns: Mapping[str, Any]) -> list[Any]:
     from pyarrow.parquet import read_metadata
 
     store, files = DeltaStorageHandler(path, storage.deltalake_options(path)), []
-    for entry in storage.list_folder(storage.join(path, folder)):
-        if entry.name.endswith(".parquet"):
-            name = f"{folder}/{entry.name}"
-            footer = read_metadata(store.open_input_file(name))
-            if footer.num_rows:
-                files.append(AddAction(name, entry.size, {}, entry.modified_ms, True, file_statistics(footer, columns)))
+    written = [entry for entry in storage.list_folder(storage.join(path, folder)) if entry.name.endswith(".parquet")]
+    if not written:
+        raise FabricDqError(f"Spark writes a file even for no rows, and none is listed in {folder}.")
+    for entry in written:
+        name = f"{folder}/{entry.name}"
+        footer = read_metadata(store.open_input_file(name))
+        if footer.num_rows:
+            files.append(AddAction(name, entry.size, {}, entry.modified_ms, True, file_statistics(footer, columns)))
     return files
 
 

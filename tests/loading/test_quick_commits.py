@@ -9,6 +9,7 @@ from decimal import Decimal
 import pytest
 from deltalake import DeltaTable
 
+from fabric_dq.lakehouse import storage
 from fabric_dq.loading import job, ledger_rows, quick_commits, tables
 from fabric_dq.loading.quick_commits import QuickCommits
 from tests.support.lake import Lake, commits, committers, lines, read_delta
@@ -170,3 +171,27 @@ def test_with_no_new_file_spark_is_not_started(spark, tmp_path):
     assert "t/2.csv" in ingest("--dry-run").stdout
     needing = ingest()
     assert (needing.returncode, (needing.stdout + needing.stderr).count("Spark needs Java 17")) == (3, 1)
+
+
+def test_a_table_that_the_user_has_cached_shows_its_new_rows(spark, tmp_path):
+    lake = Lake(tmp_path).deliver({"t/1.csv": "id\n1\n"})
+    lake.load()
+    cached = spark.read.format("delta").load(lake.lakehouse.table_path("bronze_t")).cache()
+    try:
+        assert cached.count() == 1
+        lake.deliver({"t/2.csv": "id\n2\n"}).load()
+        assert spark.read.format("delta").load(lake.lakehouse.table_path("bronze_t")).count() == 2
+    finally:
+        cached.unpersist()
+
+
+def test_a_listing_that_lacks_the_written_files_commits_nothing(spark, tmp_path, monkeypatch):
+    real = storage.list_folder
+    monkeypatch.setattr(storage, "list_folder", lambda path: [] if "/batch-" in path else real(path))
+    lake = Lake(tmp_path).deliver({"t/1.csv": "id\n1\n"})
+    assert (lake.load()["t"].error, lake.rows("raw_t"), lake.rows("bronze_t")) == (None, ["1"], [1])
+
+
+def test_a_column_name_that_delta_refuses_makes_no_table(spark, tmp_path):
+    with pytest.raises(Exception, match="DELTA_INVALID_CHARACTERS"):
+        writer(tmp_path / "t", 1).create(spark.range(1).toDF("my id"))
