@@ -108,7 +108,7 @@ def scale(scratch: Path, share: float) -> None:
                 raise SystemExit(f"Bronze does not hold the rows of {place.name}.")
             confirm(place, peer, "bronze_")
             sizes = [file.stat().st_size for file in folder.iterdir()]
-            work = f"{len(sizes):,} files, {sum(sizes) / 1e6:,.0f} MB, {rows:,} rows"
+            work = f"{rows:,} rows and {sum(sizes) / 1e6:,.0f} MB in {len(sizes):,} file{'s' * (len(sizes) > 1)}"
             report(work, ours, "the loop writing both tables", theirs, 1.5)
 
 
