@@ -95,8 +95,26 @@ class Snapshot:
         ]
 
 
+def has_deltalake() -> bool:
+    return bool(find_spec("deltalake") and find_spec("pyarrow"))
+
+
 def has_recent_deltalake() -> bool:
-    return bool(find_spec("deltalake") and find_spec("pyarrow")) and release_of("deltalake") >= RECENT
+    return has_deltalake() and release_of("deltalake") >= RECENT
+
+
+def has_no_features(table: Any) -> bool:
+    """False once a DeltaTable has a feature, such as deletion vectors or a constraint, whose writing needs Spark."""
+    protocol = table.protocol()
+    return protocol.min_reader_version == 1 and protocol.min_writer_version <= 2
+
+
+def parquet_file(store: Any, name: str) -> Any:
+    """Fetched whole: deltalake's own reader imports pandas, and in old versions can abort the process at exit."""
+    from pyarrow import BufferReader
+    from pyarrow.parquet import ParquetFile
+
+    return ParquetFile(BufferReader(store.open_input_file(name).read()), coerce_int96_timestamp_unit="us")
 
 
 def open_snapshot(path: str) -> Snapshot:

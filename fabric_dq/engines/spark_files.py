@@ -6,7 +6,7 @@ from functools import reduce
 from importlib.util import find_spec
 from typing import Any
 
-from fabric_dq.engines.delta_snapshot import open_snapshot, reading
+from fabric_dq.engines.delta_snapshot import Snapshot, open_snapshot, reading
 from fabric_dq.errors import FabricDqError
 from fabric_dq.lakehouse.delta_log import AddedFile, Version, version_at
 from fabric_dq.lakehouse.spark_calls import exact_paths
@@ -27,34 +27,43 @@ class PlainTable:
     rows: int | None
 
 
-def plain_table(session: Any, path: str) -> PlainTable | None:
-    """Spark replays a Delta log in jobs of its own, which cost more than checking a small table does."""
-    from pyspark.sql.types import StructType
-
+def plain_snapshot(path: str) -> Snapshot | None:
+    """None unless deltalake can tell that the table has data files, and that they hold exactly its rows."""
     if not find_spec("deltalake"):
         return None
     try:
         snapshot = open_snapshot(path)
         # Metadata other than a comment gives a column a default, a padded width or another stored name.
         plain_columns = all(field["metadata"].keys() <= {"comment"} for field in snapshot.fields)
-        if not plain_columns or not snapshot.features <= _HARMLESS_FEATURES:
-            return None
         with reading(path):
-            files = snapshot.plain_files
+            is_plain = plain_columns and snapshot.features <= _HARMLESS_FEATURES and snapshot.plain_files
     except FabricDqError:
         return None
-    if not files or len(files) > MOST_FILES:
+    return snapshot if is_plain else None
+
+
+def plain_table(session: Any, path: str) -> PlainTable | None:
+    """Spark replays a Delta log in jobs of its own, which cost more than checking a small table does."""
+    from pyspark.sql.types import StructType
+
+    snapshot = plain_snapshot(path)
+    if not (snapshot and snapshot.plain_files) or len(snapshot.plain_files) > MOST_FILES:
         return None
-    frame = read_files(session, files, StructType.fromJson({"fields": snapshot.fields}), MOST_SCANS)
-    if frame is None:
-        return None
-    sizes = snapshot.log.get_add_actions().column("num_records").to_pylist()
-    return PlainTable(frame, version_at(path, snapshot.log.version()), None if None in sizes else sum(sizes))
+    frame = read_files(session, snapshot.plain_files, StructType.fromJson({"fields": snapshot.fields}), MOST_SCANS)
+    return (
+        None if frame is None else PlainTable(frame, version_at(path, snapshot.log.version()), _logged_rows(snapshot))
+    )
 
 
 def row_count(session: Any, path: str) -> int:
-    plain = plain_table(session, path)
-    return plain.rows if plain and plain.rows is not None else session.read.format("delta").load(path).count()
+    snapshot = plain_snapshot(path)
+    rows = _logged_rows(snapshot) if snapshot else None
+    return session.read.format("delta").load(path).count() if rows is None else rows
+
+
+def _logged_rows(snapshot: Snapshot) -> int | None:
+    sizes = snapshot.log.get_add_actions().column("num_records").to_pylist()
+    return None if None in sizes else sum(sizes)
 
 
 def read_files(session: Any, files: list[AddedFile], schema: Any, most_scans: int = MOST_APPENDED_SCANS) -> Any | None:

@@ -14,6 +14,7 @@ import pyarrow.json
 from deltalake import DeltaTable, write_deltalake
 from deltalake.exceptions import CommitFailedError, DeltaError
 
+from fabric_dq.engines.delta_snapshot import has_no_features, parquet_file
 from fabric_dq.history import layout
 from fabric_dq.history.layout import Conflict, Row, Where
 
@@ -40,9 +41,7 @@ class DeltalakeTable:
         return DeltaTable(self._path, storage_options=self._options)
 
     def is_plain(self) -> bool:
-        """False once another tool has turned on a feature, such as deletion vectors, that needs Spark."""
-        protocol = self._table.protocol()
-        return protocol.min_reader_version == 1 and protocol.min_writer_version <= 2
+        return has_no_features(self._table)
 
     def create(self) -> None:
         try:
@@ -74,10 +73,8 @@ class DeltalakeTable:
             self._table.vacuum(dry_run=False)
 
     def read(self, columns: Collection[str], where: Where, one_per: str | None) -> list[list[Any]]:
-        # deltalake's own reader imports pandas, and in old versions can abort the process at exit.
         from deltalake.fs import DeltaStorageHandler
         from pyarrow.compute import index_in, is_in  # type: ignore[attr-defined]
-        from pyarrow.parquet import ParquetFile
 
         schema = pa.schema({name: self._types[name] for name in (*columns, *where)})
         wanted = {
@@ -87,8 +84,7 @@ class DeltalakeTable:
         store = DeltaStorageHandler(self._path, self._options)
         parts = []
         for path in self._paths(where.get("record_id")):
-            file = ParquetFile(pa.BufferReader(store.open_input_file(path).read()), coerce_int96_timestamp_unit="us")
-            part = file.read(schema.names, use_threads=False).select(schema.names).cast(schema)
+            part = parquet_file(store, path).read(schema.names, use_threads=False).select(schema.names).cast(schema)
             for name, values in wanted.items():
                 part = part.filter(is_in(part[name], values))
             parts.append(part)

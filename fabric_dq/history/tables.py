@@ -6,9 +6,9 @@ import time
 from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from importlib.util import find_spec
 from typing import Any
 
+from fabric_dq.engines.delta_snapshot import has_deltalake
 from fabric_dq.errors import FabricDqError
 from fabric_dq.history import layout, long_text
 from fabric_dq.history.layout import Conflict, Row, StoredTable, Where
@@ -19,10 +19,6 @@ from fabric_dq.lakehouse.spark_session import spark_session
 ATTEMPTS = 8
 SPARE_FILES = 24
 ELSEWHERE = "Rename it, or give the lakehouse another schema."
-
-
-def has_deltalake() -> bool:
-    return bool(find_spec("deltalake") and find_spec("pyarrow"))
 
 
 class Tables:

@@ -78,7 +78,7 @@ def read(session: Sessions, lakehouse: Lakehouse) -> dict[str, Account]:
     tables.require_ours(path, found, on_record=True)
     leading: dict[str, _Stored] = {}
     current: dict[str, dict[tuple[str, bool], _Stored]] = defaultdict(dict)
-    for row in map(_Stored._make, stored_rows(path, _Stored._fields, session)):
+    for row in map(_Stored._make, stored_rows(path, _Stored._fields, COLUMNS, session)):
         tables.require_known_format(row.format_version, path)
         leader = leading.get(row.table_name, row)
         if (bool(row.state), row.order) >= (bool(leader.state), leader.order):

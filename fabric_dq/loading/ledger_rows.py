@@ -1,9 +1,10 @@
 """The ledger's rows as they are stored, read without Spark where deltalake can."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from fabric_dq.engines.delta_snapshot import Snapshot, has_recent_deltalake, open_snapshot, reading
+from fabric_dq.engines.delta_snapshot import Snapshot, has_recent_deltalake, parquet_file, reading
+from fabric_dq.engines.spark_files import plain_snapshot
 from fabric_dq.errors import FabricDqError
 from fabric_dq.lakehouse.storage import deltalake_options
 from fabric_dq.loading.workers import Sessions
@@ -11,30 +12,29 @@ from fabric_dq.loading.workers import Sessions
 ROWS_AT_ONCE = 1000
 
 
-def stored_rows(path: str, columns: Sequence[str], session: Sessions) -> Iterator[Sequence[Any]]:
+def stored_rows(
+    path: str, columns: Sequence[str], required: Collection[str], session: Sessions
+) -> Iterator[Sequence[Any]]:
     """Times are in microseconds. A state that a later batch has replaced may be left out."""
-    snapshot = _plain_snapshot(path)
-    frame = None if snapshot else session().read.format("delta").load(path)
-    if not set(columns) <= set(frame.columns if frame else (field["name"] for field in snapshot.fields)):
+    snapshot = plain_snapshot(path) if has_recent_deltalake() else None
+    if snapshot and not snapshot.partition_columns:
+        _require(required, [field["name"] for field in snapshot.fields], path)
+        return _by_deltalake(snapshot, columns)
+    frame = session().read.format("delta").load(path)
+    _require(required, frame.columns, path)
+    return _by_spark(frame, columns)
+
+
+def _require(columns: Collection[str], found: Collection[str], path: str) -> None:
+    if not set(columns) <= set(found):
         raise FabricDqError(
             f"{path} does not have the ledger's columns. Restore it, or drop it to load everything again."
         )
-    return _by_deltalake(snapshot, columns) if snapshot else _by_spark(frame, columns)
-
-
-def _plain_snapshot(path: str) -> Any:
-    try:
-        snapshot = open_snapshot(path) if has_recent_deltalake() else None
-    except FabricDqError:
-        return None
-    is_plain = snapshot and not snapshot.features and not snapshot.partition_columns and snapshot.plain_files
-    return snapshot if is_plain else None
 
 
 def _by_deltalake(snapshot: Snapshot, columns: Sequence[str]) -> Iterator[Sequence[Any]]:
     import pyarrow as pa
     from deltalake.fs import DeltaStorageHandler
-    from pyarrow.parquet import ParquetFile
 
     def values(column: Any) -> list[Any]:
         is_time = pa.types.is_timestamp(column.type)
@@ -43,8 +43,7 @@ def _by_deltalake(snapshot: Snapshot, columns: Sequence[str]) -> Iterator[Sequen
     with reading(snapshot.path):
         store = DeltaStorageHandler(snapshot.path, deltalake_options(snapshot.path))
         for file in snapshot.plain_files or ():
-            content = store.open_input_file(file.path.removeprefix(f"{snapshot.path}/")).read()
-            stored = ParquetFile(pa.BufferReader(content), coerce_int96_timestamp_unit="us")
+            stored = parquet_file(store, file.path.removeprefix(f"{snapshot.path}/"))
             for batch in stored.iter_batches(ROWS_AT_ONCE, columns=columns, use_threads=False):
                 yield from zip(*(values(batch[name]) for name in columns), strict=True)
 

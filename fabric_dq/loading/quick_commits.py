@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from fabric_dq.engines.delta_snapshot import has_recent_deltalake, open_snapshot, reading
+from fabric_dq.engines.delta_snapshot import has_no_features, has_recent_deltalake, open_snapshot, reading
 from fabric_dq.engines.delta_types import Field
 from fabric_dq.errors import FabricDqError
 from fabric_dq.lakehouse import storage
@@ -66,7 +66,7 @@ def _write(rows: Any, commit: Commit, exists: bool) -> bool:
     fields = json.loads(rows._jdf.schema().asNullable().json())["fields"]
     snapshot = open_snapshot(commit.path) if exists else None
     table, stored = (snapshot.log, snapshot.fields) if snapshot else (None, [])
-    if not _fit(fields, stored) or (table and not _is_plain(table)):
+    if not _fit(fields, stored) or (snapshot and (snapshot.partition_columns or not has_no_features(table))):
         return False
     with reading(commit.path):
         if table and (table.transaction_version(commit.series) or 0) >= commit.number:
@@ -82,12 +82,6 @@ def _write(rows: Any, commit: Commit, exists: bool) -> bool:
     # As Spark's writer does, or a table that the user has cached would keep its old rows.
     rows.sparkSession.catalog.refreshByPath(commit.path)
     return is_committed
-
-
-def _is_plain(table: Any) -> bool:
-    protocol = table.protocol()
-    has_features = protocol.min_reader_version > 1 or protocol.min_writer_version > 2
-    return not has_features and not table.metadata().partition_columns
 
 
 def _fit(fields: list[Field], stored: list[Field]) -> bool:

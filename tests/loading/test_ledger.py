@@ -54,6 +54,15 @@ def test_a_newer_format_is_refused_untouched(lake):
     assert "is in format 2" in result.output
 
 
+def test_a_ledger_that_lacks_a_column_is_refused_untouched(lake):
+    rows = read_delta(lake.lakehouse.table_path("dq_ledger")).drop_columns("reason")
+    write_deltalake(lake.delta("dq_ledger"), rows, mode="overwrite", schema_mode="overwrite")
+    versions = lake.deliver({"days/day2.csv": "id\n3\n"}).versions()
+    result = ingest(lake)
+    assert (result.exit_code, lake.versions()) == (3, versions)
+    assert "does not have the ledger's columns" in result.output
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("dropped", ["dq_ledger", "raw_days", "bronze_days"])
 def test_a_dropped_table_comes_back_and_no_row_is_doubled(lake, dropped):
